@@ -48,6 +48,11 @@ impl Join {
         Self::default().with(|options| options.create = true)
     }
 
+    /// Which of the relay's games to join, if it has named ones.
+    pub fn game(self, game: &str) -> Self {
+        self.with(|options| options.game = Some(game.into()))
+    }
+
     /// The player's display name.
     pub fn name(self, name: &str) -> Self {
         self.with(|options| options.name = name.into())

@@ -25,9 +25,14 @@ pub struct Config {
     #[arg(long, value_name = "MS", default_value_t = 16, value_parser = between::<u32>(0, 1000))]
     pub send_interval: u32,
 
-    /// Run the rules in this JavaScript or TypeScript file, with what it imports, in every room
+    /// Run the rules in this JavaScript or TypeScript file, with what it imports, in every room. Repeat it as NAME=FILE
+    /// for several games, or as NAME= for one without rules
+    #[arg(id = "game", long = "game", value_name = "[NAME=]FILE")]
+    pub games: Vec<String>,
+
+    /// The rules of the game without a name, as a `--game FILE` among [`games`](Self::games) gives them.
     #[cfg(feature = "script")]
-    #[arg(long, value_name = "FILE")]
+    #[arg(skip)]
     pub game: Option<PathBuf>,
 
     /// Serve your game's files from this folder, in place of the demo

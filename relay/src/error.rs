@@ -19,6 +19,9 @@ pub enum StartError {
     /// The `--game` file or one of its imports could not be read, or its top level failed.
     #[error("cannot run {0}: {1}")]
     Game(std::path::PathBuf, String),
+    /// The `--game` flags contradict each other, or a name in them is not one.
+    #[error("{0}")]
+    Games(String),
     /// The settings of `--state`, `--redis` or `--database` cannot be used, or a game that saves has no database.
     #[error("{0}")]
     Store(String),

@@ -53,6 +53,7 @@ mod budget;
 mod config;
 mod connection;
 mod error;
+mod game_flags;
 mod health;
 mod metrics;
 mod names;

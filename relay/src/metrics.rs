@@ -1,11 +1,14 @@
 //! `/metrics`, for Prometheus. No label holds players' text.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use baton_internal::{CloseFrame, Code, Error, Millis};
 use prometheus::core::Collector;
 use prometheus::local::{LocalHistogram, LocalIntCounter};
 use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
+
+use crate::names::GameName;
 
 /// From a quiet room's one write to a room that misses its send interval, in seconds.
 const FLUSH_BUCKETS: [f64; 8] = [0.000_05, 0.000_2, 0.001, 0.004, 0.016, 0.05, 0.25, 1.0];
@@ -16,9 +19,7 @@ pub(crate) struct Metrics {
     registry: Registry,
     /// Counters that the inspector shows too, under their help text.
     inspected: Registry,
-    received: IntCounter,
-    sent: IntCounter,
-    flush: Histogram,
+    games: BTreeMap<GameName, GameMetrics>,
     refusals: IntCounterVec,
     in_rounds: IntGauge,
     pub checkpoints: CheckpointCounts,
@@ -26,6 +27,35 @@ pub(crate) struct Metrics {
     pub unsaved_rooms: IntGauge,
     #[cfg(feature = "redis")]
     pub forwarded: IntGauge,
+}
+
+/// On a relay with named games, these have the label `game`.
+pub(crate) struct GameMetrics {
+    received: IntCounter,
+    sent: IntCounter,
+    flush: Histogram,
+    pub rooms: IntGauge,
+    pub players: IntGauge,
+    pub rules_errors: IntCounter,
+}
+
+impl GameMetrics {
+    fn new(registry: &Registry, label: Option<&str>) -> Self {
+        let opts = |name: &str, help: &str| {
+            label.into_iter().fold(Opts::new(name, help), |opts, game| opts.const_label("game", game))
+        };
+        let counter = |name, help| add(registry, IntCounter::with_opts(opts(name, help)));
+        let gauge = |name, help| add(registry, IntGauge::with_opts(opts(name, help)));
+        let flush = opts("baton_flush_seconds", "Time a room takes to run its rules and send what is due");
+        Self {
+            received: counter("baton_received_bytes_total", "Bytes of messages to rooms"),
+            sent: counter("baton_sent_bytes_total", "Bytes of messages from rooms"),
+            flush: add(registry, Histogram::with_opts(HistogramOpts::from(flush).buckets(FLUSH_BUCKETS.into()))),
+            rooms: gauge("baton_rooms", "Rooms on this relay"),
+            players: gauge("baton_players", "Seats taken in them"),
+            rules_errors: counter("baton_rules_errors_total", "Errors in the rules that were logged"),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -59,12 +89,16 @@ fn add<M: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::
 
 impl Default for Metrics {
     fn default() -> Self {
+        Self::new(&[GameName::default()])
+    }
+}
+
+impl Metrics {
+    pub fn new(games: &[GameName]) -> Self {
         let registry = Registry::new();
-        let counter = |name, help| add(&registry, IntCounter::new(name, help));
+        let of_game = |game: &GameName| GameMetrics::new(&registry, (games.len() > 1).then_some(game.as_str()));
         let labelled = |name, help, label| add(&registry, IntCounterVec::new(Opts::new(name, help), &[label]));
         let gauge = |name, help| add(&registry, IntGauge::new(name, help));
-        let flush =
-            HistogramOpts::new("baton_flush_seconds", "Time a room takes to run its rules and send what is due");
         // A labelled counter is absent until it is first asked for, and an alert would miss its first count.
         let refusals = labelled("baton_refusals_total", "Joins refused and connections closed by the relay", "cause");
         for code in (4000..4100).chain([1012]) {
@@ -74,9 +108,7 @@ impl Default for Metrics {
         let [saved, failed, restored, set_aside] =
             ["saved", "failed", "restored", "set_aside"].map(|outcome| checkpoints.with_label_values(&[outcome]));
         Self {
-            received: counter("baton_received_bytes_total", "Bytes of messages to rooms"),
-            sent: counter("baton_sent_bytes_total", "Bytes of messages from rooms"),
-            flush: add(&registry, Histogram::with_opts(flush.buckets(FLUSH_BUCKETS.into()))),
+            games: games.iter().map(|game| (game.clone(), of_game(game))).collect(),
             refusals,
             checkpoints: CheckpointCounts { saved, failed, restored, set_aside },
             in_rounds: gauge("baton_rooms_in_rounds", "Rooms that read their sockets once a send interval"),
@@ -88,9 +120,16 @@ impl Default for Metrics {
             registry,
         }
     }
-}
 
-impl Metrics {
+    /// `game` is one of the relay's own.
+    pub fn of(&self, game: &GameName) -> &GameMetrics {
+        &self.games[game]
+    }
+
+    pub fn games(&self) -> impl Iterator<Item = (&GameName, &GameMetrics)> {
+        self.games.iter()
+    }
+
     pub fn count_refusal(&self, cause: Code) {
         self.refusals.with_label_values(&[cause.as_str()]).inc();
     }
@@ -106,11 +145,12 @@ impl Metrics {
         families.map(|family| (family.help().into(), family.get_metric()[0].get_counter().get_value() as u64)).collect()
     }
 
-    pub fn meter(&self) -> Meter {
+    pub fn meter(&self, game: &GameName) -> Meter {
+        let game = self.of(game);
         Meter {
-            received: self.received.local(),
-            sent: self.sent.local(),
-            flush: self.flush.local(),
+            received: game.received.local(),
+            sent: game.sent.local(),
+            flush: game.flush.local(),
             in_rounds: Flag::new(&self.in_rounds),
             shared_at: 0.0,
         }

@@ -1,26 +1,55 @@
-//! Room names and join codes, as people type them.
+//! The names of games and rooms, and join codes, as people type them.
 //!
 //! A code is only a name of a certain shape, so it needs no table and means the same on every relay.
 
 use std::fmt;
+use std::sync::Arc;
 
 use baton_internal::{Code, Error, Result};
 use caseless::Caseless;
 use unicode_normalization::UnicodeNormalization;
 
 const MAX_NAME_CHARS: usize = 64;
+const MAX_GAME_CHARS: usize = 32;
+/// Stands between a game's name and a room's. Neither can hold it.
+const SEPARATOR: char = '\u{1f}';
 /// No two of these rhyme in English, and with no vowel they spell nothing.
 const CODE_LETTERS: &[u8] = b"FHKLMQRWXZ";
 const LETTERS_IN_CODE: usize = 4;
 const DIGITS_IN_CODE: usize = 3;
 
-/// A room's name in the one spelling that the relay uses.
+/// A game's name. The default is the empty one, of the game that a join gets by naming none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct GameName(Arc<str>);
+
+impl GameName {
+    /// Ignores letter case and stray white space. What is left is safe in a key, a label and a file's name.
+    pub fn parse(typed: &str) -> Result<Self> {
+        let name = crate::trim(typed);
+        if name.len() > MAX_GAME_CHARS || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+            let rule = format!("a game's name has at most {MAX_GAME_CHARS} of the letters a to z, digits, - and _");
+            return Err(Error::new(Code::Invalid, rule));
+        }
+        Ok(Self(name.to_ascii_lowercase().into()))
+    }
+
+    /// `None` for the game without a name.
+    pub fn named(&self) -> Option<&str> {
+        Some(self.as_str()).filter(|name| !name.is_empty())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A room's name in the one spelling that the relay uses, and the game that it is of.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct RoomName(String);
+pub(crate) struct RoomName(String, GameName);
 
 impl RoomName {
     /// Ignores letter case, Unicode form and stray white space. `None` if nothing else is left.
-    pub fn parse(typed: &str) -> Result<Option<Self>> {
+    pub fn parse(game: &GameName, typed: &str) -> Result<Option<Self>> {
         let invalid = |detail: String| Err(Error::new(Code::Invalid, detail));
         // Cut before folding: one character can expand to eighteen.
         let too_long = typed.len() > 16 * MAX_NAME_CHARS;
@@ -31,11 +60,27 @@ impl RoomName {
         if name.chars().any(char::is_control) {
             return invalid("a room name cannot hold control characters".into());
         }
-        Ok((!name.is_empty()).then(|| Self(as_code(&name).unwrap_or(name))))
+        Ok((!name.is_empty()).then(|| Self(as_code(&name).unwrap_or(name), game.clone())))
+    }
+
+    /// The name with its game, as one text that no other room has. Without a game it is just the name.
+    pub fn qualified(&self) -> String {
+        self.1.named().map_or_else(|| self.0.clone(), |game| format!("{game}{SEPARATOR}{}", self.0))
+    }
+
+    /// The reverse of [`qualified`](Self::qualified). A relay of a release that has no games reads none that has one.
+    #[cfg(feature = "redis")]
+    pub fn from_qualified(text: &str) -> Option<Self> {
+        let (game, name) = text.split_once(SEPARATOR).unwrap_or(("", text));
+        Self::parse(&GameName::parse(game).ok()?, name).ok()?
+    }
+
+    pub fn game(&self) -> &GameName {
+        &self.1
     }
 
     /// One of ten million, such as `HKRW482`.
-    pub fn random_code() -> Self {
+    pub fn random_code(game: &GameName) -> Self {
         let mut random = crate::random();
         let mut pick = |from: &[u8]| {
             let choices = from.len() as u64;
@@ -45,7 +90,7 @@ impl RoomName {
         };
         let mut code: String = (0..LETTERS_IN_CODE).map(|_| pick(CODE_LETTERS)).collect();
         code.extend((0..DIGITS_IN_CODE).map(|_| pick(b"0123456789")));
-        Self(code)
+        Self(code, game.clone())
     }
 
     pub fn is_code(&self) -> bool {
@@ -90,7 +135,7 @@ mod tests {
     use super::*;
 
     fn name(typed: &str) -> String {
-        RoomName::parse(typed).unwrap().unwrap().0
+        RoomName::parse(&GameName::default(), typed).unwrap().unwrap().0
     }
 
     #[test]
@@ -110,17 +155,17 @@ mod tests {
             assert_eq!(name(typed), "HKRW401");
         }
         for _ in 0..100 {
-            let code = RoomName::random_code();
+            let code = RoomName::random_code(&GameName::default());
             assert_eq!(name(&code.0.to_lowercase()), code.0);
         }
     }
 
     #[test]
     fn bad_names_are_refused_and_blank_is_no_name() {
-        assert_eq!(RoomName::parse(" \u{200b} ").unwrap(), None);
+        assert_eq!(RoomName::parse(&GameName::default(), " \u{200b} ").unwrap(), None);
         assert_eq!(name(&"é".repeat(64)).chars().count(), 64);
         for bad in ["x".repeat(65), "x".repeat(5000), "a\u{1b}[2J".into(), "a\0".into()] {
-            assert_eq!(RoomName::parse(&bad).unwrap_err().code, Code::Invalid);
+            assert_eq!(RoomName::parse(&GameName::default(), &bad).unwrap_err().code, Code::Invalid);
         }
     }
 }

@@ -1,4 +1,6 @@
-//! Builds a relay from its settings. Only this file knows every part.
+//! Builds a relay from its settings. Only this part knows every other.
+
+mod games;
 
 use std::io;
 use std::net::SocketAddr;
@@ -7,7 +9,6 @@ use std::time::Duration;
 
 use axum::Router;
 use baton_internal::Rules;
-use baton_internal::room::Keeping;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
@@ -15,21 +16,20 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tracing::info;
 use tracing_appender::non_blocking::ErrorCounter;
 
-use crate::MakeRules;
-use crate::admission::{self, Admitter, Capacity, Origins, Placement, Tokens};
+use self::games::{Common, Games};
+use crate::admission::{Admitter, Capacity, Origins, Placement, Tokens};
 use crate::budget::Budgeted;
 #[cfg(feature = "redis")]
 use crate::cluster::Cluster;
 use crate::config::Config;
-#[cfg(feature = "database")]
-use crate::database::{Database, Location};
 use crate::error::StartError;
 use crate::gateways::{Listeners, listen};
 use crate::http::{self, Site, Status};
 use crate::metrics::Metrics;
+use crate::names::GameName;
 use crate::recording::Recorder;
-use crate::rooms::{Checkpoints, Directory, Lasting, OnFailure, Registry, RoomSetup};
-use crate::storage::{Archive, Disk, Storage};
+use crate::rooms::{Directory, OnFailure, Registry};
+use crate::storage::{Disk, Storage};
 #[cfg(feature = "database")]
 use crate::webhook::{self, Webhook};
 
@@ -43,22 +43,16 @@ const LAST_SAVES: Duration = Duration::from_secs(4);
 /// Asks for a player's saved data that may wait to be passed on.
 const ASKS: usize = 1024;
 
-/// Without the feature there is none.
-#[cfg(not(feature = "database"))]
-type Database = dyn Archive;
-
 /// A relay that has its port and is ready to [`run`](Self::run) or [`spawn`](Self::spawn).
 pub struct Server {
     config: Config,
-    rules: Option<MakeRules>,
+    games: Games,
     tokens: Option<Arc<Tokens>>,
     origins: Origins,
     metrics: Arc<Metrics>,
     storage: Option<Arc<dyn Storage>>,
-    /// Or else what to do in order to have one.
-    database: Result<Arc<Database>, &'static str>,
     #[cfg(feature = "database")]
-    webhook: Option<Webhook>,
+    webhook: Option<Arc<Webhook>>,
     #[cfg(feature = "redis")]
     cluster: Option<Arc<Cluster>>,
     pub(crate) recorder: Recorder,
@@ -70,21 +64,17 @@ pub struct Server {
     /// Serves the pages in place of `--web`.
     pub(crate) pages: Option<Router>,
     pub(crate) on_failure: OnFailure,
+    pub(crate) takes_any_game: bool,
 }
 
 impl Server {
     /// Takes the port.
     pub fn bind(config: Config) -> Result<Self, StartError> {
-        #[cfg(feature = "script")]
-        let rules = config.game.as_deref().map(crate::script::load).transpose()?;
-        #[cfg(not(feature = "script"))]
-        let rules = None;
-        let database = open_database(&config)?;
-        examine(rules.as_ref(), &database)?;
+        let games = Games::load(&config)?;
         let tokens = Tokens::new(&config).map_err(StartError::Auth)?.map(Arc::new);
         let origins = Origins::new(&config.allow_origin).map_err(StartError::Auth)?;
         #[cfg(feature = "database")]
-        let webhook = Webhook::new(&config).map_err(StartError::Auth)?;
+        let webhook = Webhook::new(&config).map_err(StartError::Auth)?.map(Arc::new);
         let wanted = SocketAddr::new(config.host, config.port);
         let failed = |error: io::Error| match error.kind() {
             io::ErrorKind::AddrInUse => StartError::PortInUse(wanted.port()),
@@ -93,7 +83,7 @@ impl Server {
         let listener = listen(wanted).map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
         let gateways = Listeners::bind(&config)?;
-        let metrics = Arc::new(Metrics::default());
+        let metrics = Arc::new(Metrics::new(&games.names()));
         #[cfg(feature = "redis")]
         let cluster = config.redis.as_ref().map(|url| Cluster::new(url, &config, metrics.forwarded.clone()));
         #[cfg(feature = "redis")]
@@ -105,12 +95,11 @@ impl Server {
             .map_err(|error| StartError::Record(config.record.clone().unwrap_or_default(), error))?;
         Ok(Self {
             config,
-            rules,
+            games,
             tokens,
             origins,
             metrics,
             storage,
-            database,
             #[cfg(feature = "database")]
             webhook,
             #[cfg(feature = "redis")]
@@ -122,13 +111,15 @@ impl Server {
             dropped_lines: None,
             pages: None,
             on_failure: Arc::new(|_, _| {}),
+            takes_any_game: false,
         })
     }
 
-    /// Makes every room dedicated. `make` is called once for each room, and once to see whether the rules save.
+    /// Makes every room of the game without a name dedicated. `make` is called once for each room, and once to see whether the rules save.
     #[must_use]
-    pub fn with_rules(self, make: impl Fn() -> Box<dyn Rules> + Send + Sync + 'static) -> Self {
-        Self { rules: Some(Box::new(move || Box::new(Budgeted::new(make())))), ..self }
+    pub fn with_rules(mut self, make: impl Fn() -> Box<dyn Rules> + Send + Sync + 'static) -> Self {
+        self.games.rules.insert(GameName::default(), Some(Box::new(move || Box::new(Budgeted::new(make())))));
+        self
     }
 
     /// The address it listens on.
@@ -162,26 +153,28 @@ impl Server {
         self,
         stop: impl Future<Output = ()>,
     ) -> Result<(Arc<Admitter>, impl Future<Output = Result<(), StartError>>), StartError> {
-        let Self { config, rules, tokens, origins, metrics, storage, address, dropped_lines, .. } = self;
+        let Self { config, mut games, tokens, origins, metrics, storage, address, dropped_lines, .. } = self;
         let listener = TcpListener::from_std(self.listener).map_err(|error| StartError::Listen(address, error))?;
         let (recorder, capacity) = (Arc::new(self.recorder), Arc::new(Capacity::new(&config)));
-        let database = if recorder.playback.is_some() { Err("a replay keeps nothing") } else { self.database };
-        let (saves, persists) = examine(rules.as_ref(), &database)?;
-        let archive = database.clone().ok().map(|database| database as Arc<dyn Archive>);
-        let mut setup =
-            room_setup(&config, (rules, self.on_failure), storage.clone(), &recorder, &metrics, capacity.clone());
-        let (asks, asked) = mpsc::channel(ASKS);
-        let (interval, lifetime) = (config.checkpoint_interval.into(), config.checkpoint_lifetime().as_millis() as f64);
-        let lasting = |archive| Arc::new(Lasting { archive, interval, lifetime, metrics: metrics.clone(), asks });
-        (setup.lasting, setup.rules_persist) = (archive.clone().map(lasting), persists.into());
-        setup.config.keeping =
-            database.as_ref().map_or_else(|advice| Keeping::Unavailable(advice), |_| Keeping::Stored);
-        let rooms = Registry::new(Arc::new(Directory::new(config.max_rooms)), setup);
+        if recorder.playback.is_some() {
+            games.databases.values_mut().for_each(|database| *database = Err("a replay keeps nothing"));
+        }
+        let ((asks, asked), mut upkeep) = (mpsc::channel(ASKS), JoinSet::new());
+        let common = Common {
+            config: &config,
+            on_failure: self.on_failure,
+            storage: storage.clone(),
+            recorder: &recorder,
+            metrics: &metrics,
+            capacity: &capacity,
+            asks,
+        };
+        let mut rooms = Registry::new(Arc::new(Directory::new(config.max_rooms)), games.start(common, &mut upkeep)?);
+        rooms.takes_any_game = self.takes_any_game;
         let directory = rooms.directory.clone();
         let admitter = Arc::new(Admitter {
             capacity: capacity.clone(),
             tokens: tokens.clone(),
-            bans: archive.clone(),
             placement: Placement {
                 rooms: rooms.clone(),
                 #[cfg(feature = "redis")]
@@ -199,14 +192,6 @@ impl Server {
         keep_up(&mut background, storage.clone(), tokens.clone());
         let asking = admitter.clone();
         background.spawn(async move { asking.placement.pass_on(asked).await });
-        if let Some(archive) = archive.clone() {
-            background.spawn(async move {
-                if saves || persists {
-                    archive.create().await;
-                }
-                archive.upkeep().await;
-            });
-        }
         #[cfg(feature = "redis")]
         if let Some(cluster) = self.cluster.clone() {
             let (directory, admitter) = (directory.clone(), admitter.clone());
@@ -219,17 +204,17 @@ impl Server {
         #[cfg(feature = "database")]
         let posts = self.webhook.as_ref().map(|webhook| webhook.health.clone());
         #[cfg(feature = "database")]
-        if let Ok(database) = database.clone() {
-            background.spawn(webhook::serve(self.webhook, database));
+        for database in games.databases.values().flatten() {
+            background.spawn(webhook::serve(self.webhook.clone(), database.clone()));
         }
         let status = Status {
             directory,
             capacity,
             metrics,
             storage,
-            archive,
+            archive: games.archive(),
             #[cfg(feature = "database")]
-            database,
+            databases: games.databases,
             posts,
             tokens,
             dropped_lines,
@@ -238,7 +223,7 @@ impl Server {
         let router = http::router(&config, pages, origins, admitter.clone(), &recorder, status);
 
         Ok((admitter, async move {
-            let _background = background;
+            let _background = (background, upkeep);
             info!(%address, "listening");
             let patience = Duration::from_millis(config.handshake_timeout.into());
             tokio::select! {
@@ -265,53 +250,6 @@ fn open_folder(config: &Config) -> Result<Option<Arc<dyn Storage>>, StartError> 
     let Some(folder) = &config.state else { return Ok(None) };
     let failed = |error| StartError::Store(format!("cannot keep state in {}: {error}", folder.display()));
     Ok(Some(Arc::new(Disk::open(folder, config.checkpoint_lifetime()).map_err(failed)?)))
-}
-
-#[cfg(feature = "database")]
-fn open_database(config: &Config) -> Result<Result<Arc<Database>, &'static str>, StartError> {
-    let location = Location::choose(config).map_err(StartError::Store)?;
-    Ok(location.map(|location| Arc::new(Database::new(location, "", config.into()))))
-}
-
-#[cfg(not(feature = "database"))]
-fn open_database(_: &Config) -> Result<Result<Arc<Database>, &'static str>, StartError> {
-    Ok(Err("this relay was built without the feature `database`"))
-}
-
-/// Whether the rules save, and whether their rooms persist. Neither can do without a database.
-fn examine<T>(rules: Option<&MakeRules>, database: &Result<T, &str>) -> Result<(bool, bool), StartError> {
-    let Some(rules) = rules.map(|make| make()) else { return Ok((false, false)) };
-    match (rules.saved().is_some(), rules.room().persist == Some(true), database) {
-        (true, _, Err(advice)) | (_, true, Err(advice)) => {
-            Err(StartError::Store(format!("this game saves, and needs a database: {advice}")))
-        }
-        (saves, persists, _) => Ok((saves, persists)),
-    }
-}
-
-fn room_setup(
-    config: &Config,
-    (rules, on_failure): (Option<MakeRules>, OnFailure),
-    storage: Option<Arc<dyn Storage>>,
-    recorder: &Arc<Recorder>,
-    metrics: &Arc<Metrics>,
-    capacity: Arc<Capacity>,
-) -> RoomSetup {
-    let (interval, lifetime) = (config.checkpoint_interval.into(), config.checkpoint_lifetime());
-    let memory = capacity.clone();
-    RoomSetup {
-        config: config.room(),
-        rules: rules.map(Arc::new).into(),
-        on_failure,
-        policy: admission::policies(config),
-        checkpoints: storage.map(|storage| Arc::new(Checkpoints::new(storage, interval, lifetime, metrics.clone()))),
-        lasting: None,
-        rules_persist: false.into(),
-        recorder: recorder.clone(),
-        metrics: metrics.clone(),
-        load: Box::new(move || capacity.connections()),
-        is_short_of_memory: Box::new(move || memory.is_out_of_memory()),
-    }
 }
 
 /// Starts the work that storage and keys need for as long as the relay serves.

@@ -98,10 +98,11 @@ impl Webhook {
 
     /// If the outcome cannot be stored, the post is due again when its lease ends.
     async fn deliver(self: Arc<Self>, database: Arc<Database>, post: DuePost) {
+        let body = body(&post, &database.game);
         let (id, wait, (done, sent), webhook) =
             (post.id.clone(), backoff(post.attempts), oneshot::channel(), self.clone());
         // A thread of the runtime's would make a relay that is stopping wait for a slow server.
-        let _ = std::thread::Builder::new().name("webhook".into()).spawn(move || done.send(webhook.send(&post)));
+        let _ = std::thread::Builder::new().name("webhook".into()).spawn(move || done.send(webhook.send(&post, &body)));
         let sent = sent.await.unwrap_or_else(|_| Err("no thread can be started".into()));
         if self.health.note(sent).is_ok() {
             let _ = database.finish_post(&id).await;
@@ -112,14 +113,14 @@ impl Webhook {
     }
 
     /// It blocks.
-    fn send(&self, post: &DuePost) -> Result<(), String> {
-        let (body, seconds) = (body(post), unix_millis() / 1000);
+    fn send(&self, post: &DuePost, body: &str) -> Result<(), String> {
+        let seconds = unix_millis() / 1000;
         let signature = self.signer.sign(&post.id, seconds, body.as_bytes()).map_err(|error| error.to_string())?;
         let request = (self.agent.post(self.url.as_str()).content_type("application/json"))
             .header(HEADER_WEBHOOK_ID, &post.id)
             .header(HEADER_WEBHOOK_TIMESTAMP, seconds)
             .header(HEADER_WEBHOOK_SIGNATURE, signature);
-        let mut response = request.send(&body).map_err(|error| error.to_string())?;
+        let mut response = request.send(body).map_err(|error| error.to_string())?;
         // Reading it to its end lets the connection be used again.
         let _ = response.body_mut().with_config().limit(4096).read_to_vec();
         let status = response.status();
@@ -127,19 +128,20 @@ impl Webhook {
     }
 }
 
-/// Delivers posts for as long as the relay serves. With no webhook they wait for a relay that has one.
-pub(crate) async fn serve(webhook: Option<Webhook>, database: Arc<Database>) {
+/// Delivers one game's posts for as long as the relay serves. With no webhook they wait for a relay that has one.
+pub(crate) async fn serve(webhook: Option<Arc<Webhook>>, database: Arc<Database>) {
     match webhook {
-        Some(webhook) => Arc::new(webhook).deliver_all(database).await,
+        Some(webhook) => webhook.deliver_all(database).await,
         None => database.posted().await,
     }
     warn!("the rules post, and this relay has no --webhook: their posts wait in the database");
 }
 
 /// The payload is JSON already.
-fn body(DuePost { name, room, payload, posted_at, .. }: &DuePost) -> String {
+fn body(DuePost { name, room, payload, posted_at, .. }: &DuePost, game: &str) -> String {
+    let game = if game.is_empty() { String::new() } else { format!(r#""game":{},"#, json!(game)) };
     let posted_at = rfc3339(*posted_at);
-    format!(r#"{{"type":{},"timestamp":"{posted_at}","room":{},"data":{payload}}}"#, json!(name), json!(room))
+    format!(r#"{{"type":{},"timestamp":"{posted_at}",{game}"room":{},"data":{payload}}}"#, json!(name), json!(room))
 }
 
 fn backoff(attempts: i64) -> Duration {

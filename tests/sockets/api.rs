@@ -9,7 +9,7 @@ use crate::support::market::{Market, as_player, saved, trade};
 use crate::support::{Folder, Postgres, Proxy, Redis, Relay, meanwhile, play};
 
 /// The status and the body.
-async fn ask(relay: &Relay, method: &str, path: &str, body: Value) -> (u16, Value) {
+pub async fn ask(relay: &Relay, method: &str, path: &str, body: Value) -> (u16, Value) {
     let body = if body.is_null() { String::new() } else { body.to_string() };
     let head = format!("{method} /api{path} HTTP/1.0\r\nAuthorization: Bearer admin\r\nContent-Length: {}", body.len());
     let (mut stream, mut response) = (TcpStream::connect(relay.address).await.unwrap(), String::new());

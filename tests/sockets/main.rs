@@ -14,6 +14,8 @@ mod database;
 mod database_faults;
 mod enet;
 mod finding;
+#[cfg(unix)]
+mod games;
 mod godot3;
 mod godot4;
 mod keys;

@@ -23,15 +23,15 @@ function confirm(question, verb) {
 }
 
 /** @param {Choice} choice @param {import("./types").Player} player */
-export async function kick({ room }, player) {
+export async function kick({ room, game }, player) {
   const reason = await confirm(`Kick ${nameOf(player)}?`, "Kick");
-  if (reason !== undefined) await request("kick", { room, player: player.id, reason }, "POST");
+  if (reason !== undefined) await request("kick", { room, game, player: player.id, reason }, "POST");
 }
 
 /** @param {Choice} choice */
-export async function close({ room }) {
+export async function close({ room, game }) {
   const reason = await confirm(`Close ${room} and disconnect everyone in it?`, "Close room");
-  if (reason !== undefined) await request("close", { room, reason }, "POST");
+  if (reason !== undefined) await request("close", { room, game, reason }, "POST");
 }
 
 /** @param {Choice} choice @returns {Promise<string>} how to watch it */

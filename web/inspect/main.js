@@ -9,7 +9,7 @@ import { counted, rate } from "./format.js";
 import { WorldMap } from "./map.js";
 import { showPlayers } from "./players.js";
 import { Rates } from "./rates.js";
-import { showRooms } from "./rooms.js";
+import { showRooms, titleOf } from "./rooms.js";
 import { Timeline } from "./timeline.js";
 import { showTraffic } from "./traffic.js";
 
@@ -50,8 +50,8 @@ function pastTime() {
 /** A room that has ended opens at its end. @param {Choice} choice */
 function choose(choice) {
   view = { choice, past: choice.ended ? { at: Number.MAX_SAFE_INTEGER, since: 0, paused: true } : undefined };
-  history.replaceState(null, "", `#${encodeURIComponent(choice.room)}`);
-  document.title = `${choice.room} · Baton inspector`;
+  history.replaceState(null, "", `#${encodeURIComponent(choice.room)}${choice.game ? `&game=${choice.game}` : ""}`);
+  document.title = `${titleOf(choice)} · Baton inspector`;
   rates.clear();
   map.reset();
   timeline.graph([]);
@@ -117,7 +117,7 @@ function showRoom(survey, { choice, viewer, past }) {
   const { info, players, kept, time } = survey;
   [byId("empty").hidden, byId("room").hidden, byId("side").hidden] = [true, false, false];
   rates.add(survey);
-  write(byId("room-name"), choice.room);
+  write(byId("room-name"), titleOf(choice));
   const sent = rates.of("out");
   tags(byId("tags"), [
     choice.ended ? ["ended", "ended"] : past && ["in the past", "past"],
@@ -177,13 +177,15 @@ const refreshRooms = repeat(1000, async () => {
   const overview = await get("rooms", { room: search });
   if (performance.now() > noticeUntil) notify("");
   if (!view || view.gone) {
-    const name = view?.choice.room ?? new URLSearchParams(`room=${location.hash.slice(1)}`).get("room");
+    const linked = new URLSearchParams(`room=${location.hash.slice(1)}`);
+    const name = view?.choice.room ?? linked.get("room");
+    const game = view ? view.choice.game : (linked.get("game") ?? undefined);
     const [open, ended] = [overview.rooms, overview.ended].map((rooms) =>
-      rooms.findIndex((room) => room.name === name),
+      rooms.findIndex((room) => room.name === name && (room.game ?? undefined) === game),
     );
-    if (open >= 0 && name) choose({ room: name });
-    else if (ended >= 0 && name) choose({ room: name, ended: overview.ended[ended].id });
-    else if (overview.rooms.length) choose({ room: overview.rooms[0].name });
+    if (open >= 0 && name) choose({ room: name, game });
+    else if (ended >= 0 && name) choose({ room: name, game, ended: overview.ended[ended].id });
+    else if (overview.rooms.length) choose({ room: overview.rooms[0].name, game: overview.rooms[0].game });
     else {
       write(
         byId("empty-title"),

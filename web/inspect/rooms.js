@@ -3,7 +3,10 @@
 import { byId, list, make, write } from "./dom.js";
 import { clock, counted } from "./format.js";
 
-/** @typedef {{ room: string, ended?: number }} Choice */
+/** @typedef {{ room: string, game?: string, ended?: number }} Choice */
+
+/** @param {Choice} choice */
+export const titleOf = ({ room, game }) => (game ? `${game} › ${room}` : room);
 
 /**
  * @param {import("./types").Overview} overview
@@ -18,32 +21,34 @@ export function showRooms({ rooms, ended, roomCount, connections, counters }, cu
     list(
       byId(parent),
       rows,
-      (row) => row.ended ?? row.room,
-      ({ room, ended }) => {
+      (row) => row.ended ?? `${row.game}\n${row.room}`,
+      ({ room, game, ended }) => {
         const [figure, about] = [make("span"), make("span")];
-        const onclick = () => choose({ room, ended });
-        const button = make("button", { className: "row", title: room, onclick }, make("b", {}, room), figure, about);
+        const onclick = () => choose({ room, game, ended });
+        const title = titleOf({ room, game });
+        const button = make("button", { className: "row", title, onclick }, make("b", {}, title), figure, about);
         return [
           button,
           (row) => {
             write(figure, row.figure);
             write(about, row.about);
-            button.ariaCurrent = String(room === current?.room && ended === current.ended);
+            button.ariaCurrent = String(room === current?.room && game === current.game && ended === current.ended);
           },
         ];
       },
     );
   show(
     "rooms",
-    rooms.map(({ name, players, spectators, mode, phase, scene }) => ({
+    rooms.map(({ name, game, players, spectators, mode, phase, scene }) => ({
       room: name,
+      game,
       figure: spectators ? `${players} + ${spectators}` : String(players),
       about: [phase, mode !== "none" && mode, scene].filter(Boolean).join(" · "),
     })),
   );
   show(
     "ended",
-    ended.map(({ id, name, length }) => ({ room: name, ended: id, figure: clock(length), about: "" })),
+    ended.map(({ id, game, name, length }) => ({ room: name, game: game ?? undefined, ended: id, figure: clock(length), about: "" })),
   );
   byId("ended-title").hidden = !ended.length;
 

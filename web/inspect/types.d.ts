@@ -1,6 +1,7 @@
 // What the relay answers the inspector and the replay page. Times are milliseconds of room time.
 
 export interface Listing {
+  game?: string;
   name: string;
   players: number;
   spectators: number;
@@ -11,7 +12,7 @@ export interface Listing {
 
 export interface Overview {
   rooms: Listing[];
-  ended: { id: number; name: string; length: number }[];
+  ended: { id: number; game: string | null; name: string; length: number }[];
   roomCount: number;
   connections: number;
   counters: [string, number][];

@@ -31,6 +31,12 @@ export function relayUrl(given) {
 }
 
 /**
+ * The relay's root with a game as its fragment. The browser keeps seats and guests under this.
+ * @type {(relay: URL, game?: string) => URL}
+ */
+export const gameUrl = (relay, game) => (game ? new URL(`#${game}`.replace(/\s/g, "").toLowerCase(), relay) : relay);
+
+/**
  * The `inviteBase` option as a whole address.
  * @param {string | URL} given
  */

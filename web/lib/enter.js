@@ -1,6 +1,6 @@
 // Starts a client over a transport, and keeps it until its room has closed.
 
-import { linkOptions } from "./address.js";
+import { gameUrl, linkOptions } from "./address.js";
 import { realClock } from "./clock.js";
 import { encode } from "./codec.js";
 import { Driver } from "./driver.js";
@@ -115,7 +115,7 @@ export async function enter(newSession, transport, place, options) {
   });
   if (seat) {
     seat.joined(room.name, !!replica.info.persist && !options.spectate);
-    rememberGuards(place.relay, replica.info);
+    rememberGuards(gameUrl(place.relay, options.game), replica.info);
     // A reloaded page's seat still holds what its predecessor said last.
     reportVisibility(driver);
   }

@@ -1,6 +1,6 @@
 // `join`: from what a game asks for to a room on a relay, or in this page.
 
-import { checkLink, diagnose, inviteBaseUrl, relayUrl } from "./address.js";
+import { checkLink, diagnose, gameUrl, inviteBaseUrl, relayUrl } from "./address.js";
 import { enter } from "./enter.js";
 import { BatonError } from "./errors.js";
 import { checkFields, checkKeys } from "./fields.js";
@@ -19,7 +19,7 @@ import { init, Session } from "./wasm.js";
  */
 
 const OPTIONS =
-  "url name version scene password token data maxPlayers minPlayers settings private persist create open invite " +
+  "url game name version scene password token data maxPlayers minPlayers settings private persist create open invite " +
   "inviteBase guest resume spectate passive fields relevancy budget rules offline link signal";
 
 const loadClient = once(() => loadWasm(init, new URL("./baton.wasm", import.meta.url)));
@@ -51,8 +51,9 @@ export async function join(name = null, options = {}) {
   options = { ...options, inviteBase: options.inviteBase && inviteBaseUrl(options.inviteBase) };
   if (options.offline) return unlessAborted(joinOffline({ relay, room }, options), options.signal);
 
-  if (room !== null && !options.create && wouldExpose(relay, room, String(name), options)) options.open ??= false;
-  const joining = inTurn(`${relay} ${fold(room ?? "")}`, (isFollowed) =>
+  const game = gameUrl(relay, options.game);
+  if (room !== null && !options.create && wouldExpose(game, room, String(name), options)) options.open ??= false;
+  const joining = inTurn(`${game} ${fold(room ?? "")}`, (isFollowed) =>
     joinOnline({ relay, room, isFollowed }, options),
   );
   return unlessAborted(joining, options.signal);
@@ -83,7 +84,7 @@ async function joinOffline(place, options) {
 async function joinOnline(place, options) {
   const [WebSocket, newSession] = await Promise.all([findWebSocket(), clientFor(options)]);
   options.signal?.throwIfAborted();
-  const seat = await Seat.take(place.relay, place.room, options);
+  const seat = await Seat.take(gameUrl(place.relay, options.game), place.room, options);
   const socket = new Socket(WebSocket, place.relay);
   try {
     options.signal?.throwIfAborted();

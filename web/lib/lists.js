@@ -4,10 +4,11 @@ import { relayUrl } from "./address.js";
 import { BatonError } from "./errors.js";
 import { checkKeys, expectText } from "./fields.js";
 
-/** @type {(what: string, url: string | URL | undefined, path: string) => Promise<any[]>} */
-async function fetchList(what, url, path) {
-  const relay = relayUrl(url);
-  const answer = await fetch(new URL(path, relay))
+/** @type {(what: string, path: string, options?: { url?: string | URL }) => Promise<any[]>} */
+async function fetchList(what, path, options) {
+  const relay = relayUrl(options?.url);
+  const asked = Object.entries({ ...options, url: undefined }).filter(([, value]) => value !== undefined);
+  const answer = await fetch(new URL(`${path}?${new URLSearchParams(/** @type {any} */ (asked))}`, relay))
     .then((response) => response.json())
     .catch(() => null);
   if (Array.isArray(answer)) return answer;
@@ -17,16 +18,14 @@ async function fetchList(what, url, path) {
 
 /** @type {typeof import("./types").listRooms} */
 export async function listRooms(options) {
-  checkKeys("listRooms", options, "url");
-  return fetchList("room list", options?.url, "rooms");
+  checkKeys("listRooms", options, "url game");
+  return fetchList("room list", "rooms", options);
 }
 
 /** @type {typeof import("./types").scores} */
 export async function scores(board, options) {
-  checkKeys("scores", options, "url limit around");
+  checkKeys("scores", options, "url game limit around");
   // A player with no identity is on no board.
   if (options?.around === null) return [];
-  const asked = Object.entries({ ...options, url: undefined }).filter(([, value]) => value !== undefined);
-  const path = `scores/${encodeURIComponent(expectText("a board's name", board))}`;
-  return fetchList("scores", options?.url, `${path}?${new URLSearchParams(/** @type {string[][]} */ (asked))}`);
+  return fetchList("scores", `scores/${encodeURIComponent(expectText("a board's name", board))}`, options);
 }

@@ -4,13 +4,14 @@
 export function join<G extends Game = Game>(name?: string | number | null, options?: JoinOptions<G>): Promise<Room<G>>;
 
 /** The relay's public rooms. */
-export function listRooms(options?: { url?: string | URL }): Promise<RoomListing[]>;
+export function listRooms(options?: { url?: string | URL; game?: string }): Promise<RoomListing[]>;
 
 /** The first entries of a leaderboard that the rules fill with `world.score`. One that nobody is on is empty. */
 export function scores(board: string, options?: ScoresOptions): Promise<Score[]>;
 
 export interface ScoresOptions {
   url?: string | URL;
+  game?: string;
   /** How many entries, from 1 to 1,000; 10 by default. */
   limit?: number;
   /** An identity. The entries then have its own in their middle, and there are none if it is not on the board. */
@@ -121,6 +122,8 @@ export class BatonError extends Error {
 export interface JoinOptions<G extends Game = Game> {
   /** The relay: ws, wss, http or https. By default, where this library came from. */
   url?: string | URL;
+  /** Which of the relay's games to join, if it has named ones: `--game NAME=FILE`. */
+  game?: string;
   /** The player's display name. */
   name?: string;
   /** The game's version, which must be the room's. */

@@ -20,9 +20,8 @@ use super::tokens::{Claims, Tokens, unauthorized};
 use crate::cluster::{Arrival, Forwarded};
 use crate::connection::{Connection, Inbound, peer_left};
 use crate::metrics::Metrics;
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 use crate::rooms::{Applicant, Application};
-use crate::storage::Archive;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Protocol {
@@ -32,7 +31,7 @@ pub(crate) enum Protocol {
     Plain,
 }
 
-/// What is known of a peer before it has sent anything. A hello's own room and token come first.
+/// What is known of a peer before it has sent anything. A hello's own game, room and token come first.
 #[derive(Default)]
 pub(crate) struct Newcomer {
     pub protocol: Protocol,
@@ -41,6 +40,7 @@ pub(crate) struct Newcomer {
     pub foreign_page: bool,
     /// Its transport can send state unreliably.
     pub lossy: bool,
+    pub game: Option<String>,
     pub room: Option<String>,
     pub token: Option<Secret>,
 }
@@ -48,7 +48,6 @@ pub(crate) struct Newcomer {
 pub(crate) struct Admitter {
     pub capacity: Arc<Capacity>,
     pub tokens: Option<Arc<Tokens>>,
-    pub bans: Option<Arc<dyn Archive>>,
     pub placement: Placement,
     pub metrics: Arc<Metrics>,
     /// Milliseconds for a hello to come.
@@ -102,7 +101,7 @@ impl Admitter {
         connection: &mut dyn Connection,
         newcomer: Newcomer,
     ) -> Result<(Destination, Application, Box<dyn Send>)> {
-        let Newcomer { protocol, address, foreign_page, lossy, mut room, mut token } = newcomer;
+        let Newcomer { protocol, address, foreign_page, lossy, mut game, mut room, mut token } = newcomer;
         if foreign_page {
             return Err(unauthorized("this page's origin is not allowed on this relay"));
         }
@@ -112,6 +111,7 @@ impl Admitter {
             Protocol::Plain => None,
         };
         if let Some(Hello { options, .. }) = &mut hello {
+            game = options.game.take().or(game);
             room = options.room.take().or(room);
             token = options.token.take().or(token);
             options.password = options.password.as_ref().and_then(typed_password);
@@ -122,25 +122,39 @@ impl Admitter {
         };
         let (destination, unless_open) = match &self.only_room {
             Some(room) => (Destination::Named(room.clone()), None),
-            None => destination::choose(room.as_deref(), claims.room.as_deref(), hello.as_ref())?,
+            None => {
+                let game = self.game(game.as_deref(), &claims)?;
+                destination::choose(&game, room.as_deref(), claims.room.as_deref(), hello.as_ref())?
+            }
         };
         let mut admission = Admission::default();
         let guest = hello.as_mut().and_then(|hello| hello.options.guest.take());
         admission.identity = identity_of(claims.sub, guest.as_ref())?;
-        let unchecked = match self.bans.as_deref().zip(admission.identity.as_deref()) {
+        let unchecked = match self.placement.rooms.archive(destination.game()).zip(admission.identity.as_deref()) {
             Some((archive, identity)) => bans::check(archive, identity).await?,
             None => None,
         };
         (admission.name, admission.lossy) = (claims.name, lossy);
         admission.claims = claims.all;
-        admission.made_name = matches!(destination, Destination::New | Destination::Match(_));
+        admission.made_name = matches!(destination, Destination::New(_) | Destination::Match(_));
         let mut application =
             Application { hello, admission, address, unless_open, unless_persisting: None, unless_seated: None };
         keep_to_own_seat(&mut application, claims.outdated.or_else(|| self.capacity.refusal()).or(unchecked));
         match (&application.unless_seated, &destination) {
-            (Some(refusal), Destination::New | Destination::Match(_)) => Err(refusal.clone()),
+            (Some(refusal), Destination::New(_) | Destination::Match(_)) => Err(refusal.clone()),
             _ => Ok((destination, application, permit)),
         }
+    }
+
+    /// A token's `game` is the only one that it opens. With no named games, that claim is the rules' own business.
+    fn game(&self, asked: Option<&str>, claims: &Claims) -> Result<GameName> {
+        let rooms = &self.placement.rooms;
+        let granted = claims.all.get("game").as_str().filter(|_| rooms.has_named_games());
+        let game = rooms.game(asked.or(granted))?;
+        if granted.is_some_and(|granted| GameName::parse(granted).as_ref() != Ok(&game)) {
+            return Err(unauthorized("the token is for another game"));
+        }
+        Ok(game)
     }
 }
 

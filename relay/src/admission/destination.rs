@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use baton_internal::{Code, Error, Hello, JoinOptions, Result};
 
 use super::tokens::unauthorized;
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 use crate::rooms::{Search, Terms};
 
 /// Where a plain peer goes if it names no room.
@@ -14,19 +14,29 @@ const DEFAULT_ROOM: &str = "plaza";
 pub(super) enum Destination {
     Named(RoomName),
     /// A new room, named by a code.
-    New,
+    New(GameName),
     /// A public room that suits, or else a new one.
     Match(Search),
+}
+
+impl Destination {
+    pub fn game(&self) -> &GameName {
+        match self {
+            Self::Named(room) => room.game(),
+            Self::New(game) | Self::Match(Search { game, .. }) => game,
+        }
+    }
 }
 
 /// `asked` is the peer's own choice of room, and `granted` its token's. With the destination comes the refusal
 /// for a peer that must not be the one to open its room.
 pub(super) fn choose(
+    game: &GameName,
     asked: Option<&str>,
     granted: Option<&str>,
     hello: Option<&Hello>,
 ) -> Result<(Destination, Option<Error>)> {
-    let parse = |name: Option<&str>| name.map_or(Ok(None), RoomName::parse);
+    let parse = |name: Option<&str>| name.map_or(Ok(None), |name| RoomName::parse(game, name));
     let (asked, granted) = (parse(asked)?, parse(granted)?);
     if asked.is_some() && granted.is_some() && asked != granted {
         return Err(unauthorized("the token is for another room"));
@@ -37,9 +47,11 @@ pub(super) fn choose(
     let destination = match (asked.or(granted), hello.map(|hello| &hello.options)) {
         (Some(name), _) => Destination::Named(name),
         (None, _) if resumes => return Err(Error::new(Code::Invalid, "a resume must name its room")),
-        (None, None) => return choose(Some(DEFAULT_ROOM), None, None),
-        (None, Some(asks)) if creates || asks.private || asks.persist || asks.password.is_some() => Destination::New,
-        (None, Some(asks)) => Destination::Match(search(asks)),
+        (None, None) => return choose(game, Some(DEFAULT_ROOM), None, None),
+        (None, Some(asks)) if creates || asks.private || asks.persist || asks.password.is_some() => {
+            Destination::New(game.clone())
+        }
+        (None, Some(asks)) => Destination::Match(search(game, asks)),
     };
     let unless_open = match &destination {
         _ if resumes => Some(Error::new(Code::Expired, "the room has closed")),
@@ -54,8 +66,9 @@ pub(super) fn choose(
     Ok((destination, unless_open))
 }
 
-fn search(asks: &JoinOptions) -> Search {
+fn search(game: &GameName, asks: &JoinOptions) -> Search {
     Search {
+        game: game.clone(),
         version: asks.version.as_str().into(),
         scene: asks.scene.as_str().into(),
         #[cfg(feature = "psnl")]

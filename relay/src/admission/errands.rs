@@ -6,7 +6,7 @@ use baton_internal::{Code, JoinOptions, Result, Value};
 use tokio::time::{Instant, sleep};
 
 use super::placement::{BETWEEN_RELAYS, Placement, RETRY, explain};
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 use crate::rooms::Errand;
 #[cfg(feature = "redis")]
 use crate::rooms::Refusal;
@@ -38,27 +38,27 @@ impl Placement {
     #[cfg(feature = "redis")]
     pub(super) async fn run_here(&self, room: &RoomName, errand: &Errand) -> Result<Value> {
         match errand {
-            Errand::Evict { .. } | Errand::List => self.rooms.run_in_all(errand).await,
+            Errand::Evict { .. } | Errand::List => self.rooms.run_in_all(room.game(), errand).await,
             _ => self.rooms.run(room, errand.clone()).await.map_err(explain),
         }
     }
 
-    /// Each relay's answer for all of its open rooms.
-    pub async fn run_everywhere(&self, errand: &Errand) -> Result<Vec<Value>> {
+    /// Each relay's answer for all its open rooms of a game.
+    pub async fn run_everywhere(&self, game: &GameName, errand: &Errand) -> Result<Vec<Value>> {
         #[cfg(feature = "redis")]
         if let Some(cluster) = &self.cluster {
-            let (own, others) = tokio::join!(self.rooms.run_in_all(errand), cluster.run_on_others(errand));
+            let (own, others) = tokio::join!(self.rooms.run_in_all(game, errand), cluster.run_on_others(game, errand));
             return Ok([vec![own?], others?].concat());
         }
-        Ok(vec![self.rooms.run_in_all(errand).await?])
+        Ok(vec![self.rooms.run_in_all(game, errand).await?])
     }
 
     /// Opens a room with nobody in it. With no name, it gets a code.
-    pub async fn open(&self, name: Option<RoomName>, options: JoinOptions) -> Result<Value> {
-        self.rooms.persist_refusal(options.persist, None).await.map_or(Ok(()), Err)?;
+    pub async fn open(&self, game: &GameName, name: Option<RoomName>, options: JoinOptions) -> Result<Value> {
+        self.rooms.persist_refusal(game, options.persist, None).await.map_or(Ok(()), Err)?;
         let name = match name {
             Some(name) => name,
-            None => self.free_code().await,
+            None => self.free_code(game).await,
         };
         self.run(&name, &Errand::Open { options: Box::new(options) }).await
     }

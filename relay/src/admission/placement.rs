@@ -16,7 +16,7 @@ use super::destination::Destination;
 use crate::cluster::Cluster;
 use crate::connection::come_back;
 use crate::lock;
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 use crate::rooms::{Applicant, Ask, Refusal, Registry};
 use crate::storage::Unavailable;
 
@@ -62,7 +62,8 @@ impl Placement {
             let application = &mut applicant.application;
             let wish = application.hello.as_ref().is_some_and(Hello::asks_to_persist);
             let payer = payer(application.address);
-            application.unless_persisting = self.rooms.persist_refusal(wish, payer.as_deref()).await;
+            application.unless_persisting =
+                self.rooms.persist_refusal(destination.game(), wish, payer.as_deref()).await;
             application.unless_open = application.unless_open.take().or_else(|| application.unless_persisting.clone());
         }
         let (mut wait, mut new_rooms) = (RETRY.0, 0);
@@ -117,9 +118,9 @@ impl Placement {
     }
 
     /// A code that no room has, awake or asleep.
-    pub(super) async fn free_code(&self) -> RoomName {
+    pub(super) async fn free_code(&self, game: &GameName) -> RoomName {
         loop {
-            let code = self.rooms.directory.free_code();
+            let code = self.rooms.directory.free_code(game);
             #[cfg(feature = "redis")]
             if let Some(cluster) = &self.cluster
                 && cluster.finder.is_taken(&code).await
@@ -141,12 +142,12 @@ impl Placement {
         let (room, new, answer) = loop {
             // Finding a code may take the database, so it is done only for a new room, and outside the lock.
             if std::mem::replace(&mut needs_code, true) {
-                spare = Some(self.free_code().await);
+                spare = Some(self.free_code(destination.game()).await);
             }
             let (_choosing, directory) = (lock(&self.choosing), &self.rooms.directory);
             let known = agreed.clone().or_else(|| match &*destination {
                 Destination::Named(name) => Some((name.clone(), false)),
-                Destination::New => None,
+                Destination::New(_) => None,
                 Destination::Match(search) => Some((directory.best_match(search)?, false)),
             });
             let Some((room, new)) = known.or_else(|| Some((spare.take()?, true))) else { continue };
@@ -171,12 +172,12 @@ impl Placement {
         let (finder, directory) = (&self.cluster.as_ref()?.finder, &self.rooms.directory);
         match destination {
             Destination::Named(_) => None,
-            Destination::New => Some((self.free_code().await, true)),
+            Destination::New(game) => Some((self.free_code(game).await, true)),
             Destination::Match(search) => loop {
                 if let Some(room) = directory.best_match(search) {
                     return Some((room, false));
                 }
-                let (room, new) = finder.meeting_room(search, self.free_code().await).await;
+                let (room, new) = finder.meeting_room(search, self.free_code(&search.game).await).await;
                 if new || !directory.rules_out(&room, search) {
                     return Some((room, new));
                 }

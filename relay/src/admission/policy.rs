@@ -20,10 +20,10 @@ struct Policy {
 }
 
 /// Makes each room's policy.
-pub(crate) fn policies(config: &Config) -> Box<dyn Fn() -> Box<dyn JoinPolicy> + Send + Sync> {
+pub(crate) fn policies(config: &Config) -> Arc<dyn Fn() -> Box<dyn JoinPolicy> + Send + Sync> {
     let (guesses, seat_limit) =
         (config.max_password_guesses, AddressLimit::new("seats", config.max_address_connections));
-    Box::new(move || {
+    Arc::new(move || {
         let guesses = Guesses::new(guesses, Instant::now());
         Box::new(Policy { guesses, seat_limit: seat_limit.clone(), seats: HashMap::new() })
     })

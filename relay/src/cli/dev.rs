@@ -10,16 +10,16 @@ use super::Outcome;
 use super::keyboard::Keyboard;
 use super::logging::{Log, LogFlags};
 use super::signals::stop_signal;
-use crate::MakeRules;
 use crate::config::Config;
 use crate::dev::{Pages, Reloader, RulesFile};
 use crate::http::Site;
 use crate::server::Server;
+use crate::{MakeRules, game_flags};
 
 #[derive(Args)]
 #[command(mut_arg("port", |arg| arg.help("Port to listen on; 0 picks a free one")))]
 #[command(mut_arg("host", |arg| arg.help("Address to listen on. 0.0.0.0 lets in a phone on the same network")))]
-#[command(mut_arg("game", |arg| arg.help("The rules, if they are not DIR/rules.ts or DIR/rules.js")))]
+#[command(mut_arg("game", |arg| arg.help("The rules, if they are not DIR/rules.ts or DIR/rules.js. Repeat it as NAME=FILE for several games")))]
 #[command(mut_arg("web", |arg| arg.help("The folder to serve, if it is not DIR")))]
 pub(crate) struct Dev {
     /// The game's folder
@@ -39,12 +39,20 @@ impl Dev {
     pub(super) async fn run(self, linked: Option<MakeRules>, log: &Log) -> Outcome {
         let Self { dir, mut config, .. } = self;
         let stop = stop_signal()?;
-        let candidates = match config.game.take() {
-            _ if linked.is_some() => Vec::new(),
-            Some(file) if !file.is_file() => return Err(format!("there is no file {}", file.display()).into()),
-            Some(file) => vec![file],
-            None => vec![dir.join("rules.ts"), dir.join("rules.js")],
-        };
+        let mut candidates = Vec::new();
+        let games = game_flags::read(&config)?;
+        let is_single = games.len() == 1;
+        // The reloader reads the rules, so the relay is told only the games' names.
+        config.games = games.keys().map(|game| format!("{}=", game.as_str())).collect();
+        for (game, file) in games {
+            match file {
+                _ if linked.is_some() && game.named().is_none() => candidates.push((game, Vec::new())),
+                Some(file) if !file.is_file() => return Err(format!("there is no file {}", file.display()).into()),
+                Some(file) => candidates.push((game, vec![file])),
+                None if is_single => candidates.push((game, vec![dir.join("rules.ts"), dir.join("rules.js")])),
+                None => candidates.push((game, Vec::new())),
+            }
+        }
         config.home.clone_from(&dir);
         config.web.get_or_insert(dir);
         let pages = Arc::new(Pages::new(Site::new(&config).expect("there is a folder to serve")));
@@ -54,6 +62,7 @@ impl Dev {
         if let Some(rules) = linked {
             server = server.with_rules(rules);
         }
+        server.takes_any_game = is_single;
         server.dropped_lines = Some(log.dropped_lines());
         (server.pages, server.on_failure) = (Some(pages.clone().router(local)), pages.board.on_failure());
         let (url, gateways) = (server.url(), server.gateways.banner());
@@ -64,7 +73,8 @@ impl Dev {
         let (admitter, serve) = server.start(stop)?;
 
         let rooms = admitter.placement.rooms.clone();
-        let rules = RulesFile::new(candidates, rooms, room, pages.board.clone());
+        let watch = |(game, files)| RulesFile::new(game, files, rooms.clone(), room.clone(), pages.board.clone());
+        let rules = candidates.into_iter().map(watch).collect();
         let reloader = Reloader::start(rules, pages).await?;
         let banner = format!("Baton is running. Open {url}{gateways}\n{inspector}\nPress r to reset the rooms.");
         let _keyboard = Keyboard::listen(move |key| {

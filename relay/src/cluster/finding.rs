@@ -56,9 +56,17 @@ impl Finder {
 
     /// Gives this relay's list for those of the others. With Redis out of reach theirs are empty.
     pub(super) async fn share_list(&self, directory: &Directory) -> io::Result<()> {
-        let lists = self.exchange(&encode(&directory.offered().to_value())).await;
+        let offer = |(name, mut listing): (RoomName, Listing)| {
+            listing.info.name = name.qualified();
+            listing.to_value()
+        };
+        let lists = self.exchange(&encode(&Value::list(directory.offered().into_iter().map(offer)))).await;
         let read = |list: &Vec<u8>| Vec::<Listing>::from_value(&Value::decode(list).ok()?).ok();
-        let named = |listing: Listing| Some((RoomName::parse(&listing.info.name).ok()??, listing));
+        let named = |mut listing: Listing| {
+            let name = RoomName::from_qualified(&listing.info.name)?;
+            listing.info.name = name.to_string();
+            Some((name, listing))
+        };
         directory.set_elsewhere(lists.iter().flatten().filter_map(read).flatten().filter_map(named).collect());
         lists.map(drop)
     }
@@ -96,11 +104,11 @@ impl Finder {
             let terms = Value::list([terms.max_players.to_value(), terms.settings.to_value()]);
             game += &format!(":{:x}", Sha256::digest(encode(&terms)));
         }
-        let mut script = SCRIPTS[1].key(self.redis.key(&game));
+        let mut script = SCRIPTS[1].key(self.redis.game_key(&search.game, &game));
         script.arg(self.term.as_millis() as u64).arg(code.as_str());
         script.arg(tried.iter().map(RoomName::as_str).collect::<Vec<_>>());
         let newest = self.redis.invoke::<String>(&script).await;
-        match newest.ok().and_then(|name| RoomName::parse(&name).ok()?) {
+        match newest.ok().and_then(|name| RoomName::parse(&search.game, &name).ok()?) {
             Some(newest) if newest != code => (newest, false),
             _ => (code, true),
         }

@@ -65,7 +65,7 @@ pub(super) async fn apply(tunnel: &mut Tunnel, room: &RoomName, application: Vec
 }
 
 async fn open(tunnel: &mut Tunnel, room: &RoomName) -> Result {
-    tunnel.put(kind::OPEN, room.to_string());
+    tunnel.put(kind::OPEN, room.qualified());
     tunnel.envelope_within(STEP).await.filter(|envelope| envelope.kind == kind::OPEN).map(drop).ok_or_else(unreachable)
 }
 
@@ -193,7 +193,7 @@ fn read(described: &[u8]) -> Result<Application> {
 /// The holder's side: hears who is at the other end of a new tunnel.
 pub(super) async fn receive(mut tunnel: Tunnel) -> Option<Arrival> {
     let open = tunnel.envelope_within(STEP).await?;
-    let room = RoomName::parse(&String::from_utf8_lossy(&open.body)).ok()??;
+    let room = RoomName::from_qualified(&String::from_utf8_lossy(&open.body))?;
     tunnel.put(kind::OPEN, Bytes::new());
     let join = match tunnel.envelope_within(2 * STEP).await? {
         Envelope { kind: kind::RELEASE, body, .. } => {

@@ -46,7 +46,7 @@ struct RoomLease {
 }
 
 pub(super) fn room_key(redis: &Redis, name: &RoomName) -> String {
-    redis.key(&format!("room:{name}"))
+    redis.game_key(name.game(), &format!("room:{name}"))
 }
 
 impl Leases {
@@ -139,7 +139,7 @@ impl Lease for RoomLease {
     fn set_aside(&self) -> BoxFuture<'_, io::Result<String>> {
         Box::pin(async move {
             let redis = &self.leases.redis;
-            let aside = redis.key(&format!("aside:{}:{}", self.name, self.fence));
+            let aside = redis.game_key(self.name.game(), &format!("aside:{}:{}", self.name, self.fence));
             redis.invoke::<bool>(self.script("aside").key(&aside)).await.map(|_| aside)
         })
     }

@@ -21,7 +21,7 @@ use crate::config::Config;
 use crate::connection::{come_back, restarting};
 use crate::health::Health;
 use crate::metrics::Flag;
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 use crate::rooms::{Applicant, Directory, Errand};
 use crate::storage::{Claim, Storage, Unavailable};
 use crate::{lock, random};
@@ -128,11 +128,11 @@ impl Cluster {
         forward::run_errand(&mut self.mesh.tunnel(&RelayId(holder), random()).0, room, errand).await
     }
 
-    /// The answer of each other relay, to an errand for all of its rooms. It fails unless all of them answer.
-    pub async fn run_on_others(&self, errand: &Errand) -> Result<Vec<Value>, Error> {
+    /// The answer of each other relay, to an errand for all its rooms of a game. It fails unless all of them answer.
+    pub async fn run_on_others(&self, game: &GameName, errand: &Errand) -> Result<Vec<Value>, Error> {
         let others = self.finder.others().await.map_err(|_| come_back("the relay cannot reach Redis"))?;
-        // A tunnel is opened with a room's name, which such an errand does not look at.
-        let any = RoomName::random_code();
+        // A tunnel is opened with a room's name, of which such an errand looks only at the game.
+        let any = RoomName::random_code(game);
         join_all(others.into_iter().map(|other| self.run_errand(other.into(), &any, errand)))
             .await
             .into_iter()

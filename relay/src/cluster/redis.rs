@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use tracing::{info, warn};
 
 use crate::lock;
+use crate::names::GameName;
 
 /// For connecting and one request together.
 pub(super) const PATIENCE: Duration = Duration::from_secs(2);
@@ -72,6 +73,11 @@ impl Redis {
     pub fn key(&self, name: &str) -> String {
         let prefix = &self.prefix;
         if self.tagged.get() == Some(&true) { format!("{{{prefix}}}{name}") } else { format!("{prefix}{name}") }
+    }
+
+    /// The key of something that each game has its own of.
+    pub fn game_key(&self, game: &GameName, name: &str) -> String {
+        game.named().map_or_else(|| self.key(name), |game| self.key(&format!("game:{game}:{name}")))
     }
 
     pub fn channel(&self, name: &str) -> String {

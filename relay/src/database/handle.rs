@@ -1,8 +1,8 @@
 //! One game's part of a database, and the limits on it.
 
 use std::io;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -39,8 +39,8 @@ pub(super) type Tally = Mutex<Option<(Instant, (i64, i64))>>;
 
 /// It connects, and makes a SQLite file, when it is first written to. Until then every read finds nothing.
 pub struct Database {
-    pub(super) connections: Connections,
-    game: String,
+    pub(super) connections: Arc<Connections>,
+    pub(crate) game: String,
     pub(super) quotas: Quotas,
     pub(super) room_tally: Mutex<(i64, i64)>,
     pub(super) recount: Notify,
@@ -55,8 +55,17 @@ pub struct Database {
 
 impl Database {
     pub fn new(location: Location, game: &str, quotas: Quotas) -> Self {
+        Self::over(Arc::new(Connections::new(location)), game, quotas)
+    }
+
+    /// Another game's part, over the same connections.
+    pub(crate) fn for_game(&self, game: &str) -> Self {
+        Self::over(self.connections.clone(), game, self.quotas.clone())
+    }
+
+    fn over(connections: Arc<Connections>, game: &str, quotas: Quotas) -> Self {
         Self {
-            connections: Connections::new(location),
+            connections,
             game: game.to_owned(),
             quotas,
             room_tally: Mutex::default(),

@@ -25,6 +25,10 @@ pub use sleepers::SleepingRoom;
 
 pub use crate::storage::{Archive, Failure, Fence, RoomRow, RoomWrite, Save, StoredRoom, Taken, unix_millis};
 
+/// Each game's part of the database, or else what to do in order to have one.
+pub(crate) type Databases =
+    std::collections::BTreeMap<crate::names::GameName, Result<std::sync::Arc<Database>, &'static str>>;
+
 /// A stored time as the operator's own server is given it.
 pub(crate) fn rfc3339(unix_millis: i64) -> String {
     let time = std::time::UNIX_EPOCH + std::time::Duration::from_millis(unix_millis.max(0) as u64);

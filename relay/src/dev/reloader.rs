@@ -1,5 +1,6 @@
 //! Decides what a save leads to. Rooms take new rules first, and pages reload only when all that they load can run.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -32,7 +33,7 @@ pub(crate) struct Reloader {
 
 impl Reloader {
     /// Resolves when the rules have been read for the first time, with or without a mistake.
-    pub async fn start(rules: RulesFile, pages: Arc<Pages>) -> io::Result<Self> {
+    pub async fn start(games: Vec<RulesFile>, pages: Arc<Pages>) -> io::Result<Self> {
         let ((wake, woken), reset) = (mpsc::sync_channel(1), Arc::new(AtomicBool::new(false)));
         let waker = |wake: SyncSender<()>| move || _ = wake.try_send(());
         let folders = Folders::new(waker(wake.clone()))
@@ -41,8 +42,8 @@ impl Reloader {
 
         let ((loaded, first_load), asked) = (oneshot::channel(), reset.clone());
         thread::Builder::new().name("reloader".into()).stack_size(STACK_BYTES).spawn(move || {
-            let mut work = Work { rules, pages, rules_mistake: None, owes_reload: false };
-            work.load_rules();
+            let mut work = Work { games, pages, owes_reload: false };
+            (0..work.games.len()).for_each(|game| work.load_rules(game));
             work.tell_pages();
             let _ = loaded.send(());
             work.run(folders, &woken, &asked);
@@ -59,9 +60,8 @@ impl Reloader {
 }
 
 struct Work {
-    rules: RulesFile,
+    games: Vec<RulesFile>,
     pages: Arc<Pages>,
-    rules_mistake: Option<String>,
     /// A page that reloaded into a mistake would not join again, and would lose its seat. So this waits for a good save.
     owes_reload: bool,
 }
@@ -69,22 +69,25 @@ struct Work {
 impl Work {
     fn run(&mut self, mut folders: Folders, woken: &Receiver<()>, reset: &AtomicBool) {
         loop {
-            if !folders.cover(&[self.rules.files(), self.pages.files()].concat()) && woken.recv().is_err() {
+            let files: Vec<_> = self.games.iter().flat_map(RulesFile::files).chain(self.pages.files()).collect();
+            if !folders.cover(&files) && woken.recv().is_err() {
                 return;
             }
             sleep(PAUSE);
             let (rules_saved, pages_saved) = self.await_saves();
             if reset.swap(false, Relaxed) {
-                self.rules.reset();
+                self.games.iter_mut().for_each(RulesFile::reset);
                 self.pages.board.clear_exceptions();
                 self.pages.board.take_room_failed();
                 // Rules that the old rooms could not take may suit new ones.
-                if rules_saved || self.rules_mistake.is_some() {
-                    self.load_rules();
+                for game in 0..self.games.len() {
+                    if rules_saved.contains(&game) || self.games[game].mistake.is_some() {
+                        self.load_rules(game);
+                    }
                 }
                 self.owes_reload = true;
-            } else if rules_saved {
-                self.load_rules();
+            } else if !rules_saved.is_empty() {
+                rules_saved.into_iter().for_each(|game| self.load_rules(game));
             } else if pages_saved {
                 // It may have been what the page sent that the rules failed on.
                 self.pages.board.clear_exceptions();
@@ -94,23 +97,25 @@ impl Work {
         }
     }
 
-    /// Whether the rules have changed, and whether a page's files have.
-    fn await_saves(&mut self) -> (bool, bool) {
-        let mut saved = (false, false);
+    /// The games whose rules have changed, and whether a page's files have.
+    fn await_saves(&mut self) -> (BTreeSet<usize>, bool) {
+        let mut saved = (BTreeSet::new(), false);
         for _ in 0..WAITS {
-            let now = (self.rules.has_changed(), self.pages.have_changed());
-            if now == (false, false) {
+            let games: Vec<_> = (0..self.games.len()).filter(|&game| self.games[game].has_changed()).collect();
+            let pages = self.pages.have_changed();
+            if games.is_empty() && !pages {
                 break;
             }
-            saved = (saved.0 || now.0, saved.1 || now.1);
+            saved.0.extend(games);
+            saved.1 |= pages;
             sleep(SETTLED);
         }
         saved
     }
 
-    fn load_rules(&mut self) {
+    fn load_rules(&mut self, game: usize) {
         let started = Instant::now();
-        let loaded = self.rules.load();
+        let loaded = self.games[game].load();
         match &loaded {
             Ok(Loaded::First(file)) => say(&format!("The rules are {}, and run on the relay.", file.display())),
             Ok(Loaded::Swapped(file)) => {
@@ -120,12 +125,12 @@ impl Work {
         }
         self.owes_reload |=
             matches!(loaded, Ok(Loaded::First(_))) || (loaded.is_ok() && self.pages.board.take_room_failed());
-        self.rules_mistake = loaded.err();
+        self.games[game].mistake = loaded.err();
     }
 
     fn tell_pages(&mut self) {
         let (board, in_pages) = (&self.pages.board, self.pages.check().err());
-        let mistake = self.rules_mistake.clone().or(in_pages);
+        let mistake = self.games.iter().find_map(|game| game.mistake.clone()).or(in_pages);
         if board.set_mistake(mistake.clone()) {
             say(&mistake.as_ref().map_or("The mistake is mended.".into(), |mistake| format!("\n{mistake}\n")));
         }

@@ -1,4 +1,4 @@
-//! The game's rules file, and putting each good save of it into the rooms. Its methods block.
+//! A game's rules file, and putting each good save of it into the rooms. Its methods block.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use tokio::runtime::Handle;
 use super::board::Board;
 use super::trial;
 use crate::modules::Stamps;
+use crate::names::GameName;
 use crate::rooms::Registry;
 use crate::script::{self, Game, Print};
 
@@ -25,6 +26,9 @@ pub(super) enum Loaded {
 }
 
 pub(crate) struct RulesFile {
+    game: GameName,
+    /// What was wrong with the last save, if anything.
+    pub(super) mistake: Option<String>,
     /// The first of these that exists is the one.
     candidates: Vec<PathBuf>,
     /// The file whose rules the rooms have.
@@ -38,8 +42,18 @@ pub(crate) struct RulesFile {
 
 impl RulesFile {
     /// Call it inside the relay's runtime.
-    pub fn new(candidates: Vec<PathBuf>, rooms: Registry, config: RoomConfig, board: Board) -> Self {
-        Self { candidates, running: None, inputs: Stamps::default(), rooms, config, board, runtime: Handle::current() }
+    pub fn new(game: GameName, candidates: Vec<PathBuf>, rooms: Registry, config: RoomConfig, board: Board) -> Self {
+        Self {
+            game,
+            mistake: None,
+            candidates,
+            running: None,
+            inputs: Stamps::default(),
+            rooms,
+            config,
+            board,
+            runtime: Handle::current(),
+        }
     }
 
     pub(super) fn files(&self) -> Vec<PathBuf> {
@@ -70,19 +84,19 @@ impl RulesFile {
         let game = Game::read(&file, &mut self.inputs, &print)?;
         self.try_on_rooms(&game)?;
         self.board.clear_exceptions();
-        self.rooms.set_rules(Some(game.rules(print)));
+        self.rooms.set_rules(&self.game, Some(game.rules(print)));
         if self.running.replace(file.clone()).is_none() {
             self.close_rooms();
             return Ok(Loaded::First(file));
         }
-        self.runtime.block_on(self.rooms.replace_rules()).map_err(|error| error.message)?;
+        self.runtime.block_on(self.rooms.replace_rules(&self.game)).map_err(|error| error.message)?;
         Ok(Loaded::Swapped(file))
     }
 
     /// Closes every room, and lets go of rules whose file is gone.
     pub(super) fn reset(&mut self) {
         if self.find().is_none() && self.running.take().is_some() {
-            self.rooms.set_rules(None);
+            self.rooms.set_rules(&self.game, None);
         }
         self.close_rooms();
     }
@@ -96,7 +110,7 @@ impl RulesFile {
     fn try_on_rooms(&self, game: &Game) -> Result<(), String> {
         let silent = game.rules(Arc::new(|_| {}));
         trial::run(silent(), &self.config, None)?;
-        let rooms = self.running.iter().flat_map(|_| self.rooms.directory.handles());
+        let rooms = self.running.iter().flat_map(|_| self.rooms.directory.handles(&self.game));
         let copy = |room: &mut baton_internal::Room, now| {
             Some((room.checkpoint(now)?, Waking { slept: 0.0, players: room.saved_data() }))
         };
@@ -108,6 +122,6 @@ impl RulesFile {
     fn close_rooms(&self) {
         let close =
             |room: &mut baton_internal::Room, now| room.close(now, &Error::new(Code::Closed, "the rooms were reset"));
-        self.runtime.block_on(join_all(self.rooms.directory.handles().iter().map(|room| room.ask(close))));
+        self.runtime.block_on(join_all(self.rooms.directory.handles(&self.game).iter().map(|room| room.ask(close))));
     }
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, PathRejection, QueryRejection};
-use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
+use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Query, Request, State};
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post, put};
@@ -18,10 +19,10 @@ use tracing::info;
 
 use super::failure::{Failure, invalid, no_database, unreachable};
 use super::inspect::{CHALLENGE, Guard, PRIVATE, Refusal};
-use super::scores;
+use super::{game, scores};
 use crate::admission::{Admitter, Placement, banned};
-use crate::database::{Ban, Database, Deletion, rfc3339, unix_millis};
-use crate::names::RoomName;
+use crate::database::{Ban, Database, Databases, Deletion, rfc3339, unix_millis};
+use crate::names::{GameName, RoomName};
 use crate::rooms::Errand;
 
 const BODY_BYTES: usize = 64 << 10;
@@ -38,9 +39,23 @@ type Answer = Result<Response, Failure>;
 type Named = Result<Path<String>, PathRejection>;
 type Body = Result<Bytes, BytesRejection>;
 
+type Relay = Arc<(Arc<Admitter>, Databases)>;
+
+/// The relay, as far as it concerns the game that a request names.
 struct Api {
     admitter: Arc<Admitter>,
+    game: GameName,
     database: Result<Arc<Database>, &'static str>,
+}
+
+impl FromRequestParts<Relay> for Api {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, relay: &Relay) -> Result<Self, Failure> {
+        let (admitter, databases) = &**relay;
+        let game = game::asked_in(&request.uri, &admitter.placement.rooms)?;
+        Ok(Self { admitter: admitter.clone(), database: databases[&game].clone(), game })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -49,20 +64,18 @@ struct Ask {
     asleep: bool,
     after: String,
     reason: String,
+    #[serde(rename = "game")]
+    _game: String,
 }
 
-pub(super) fn routes(
-    guard: Arc<Guard>,
-    admitter: Arc<Admitter>,
-    database: Result<Arc<Database>, &'static str>,
-) -> Router {
+pub(super) fn routes(guard: Arc<Guard>, admitter: Arc<Admitter>, databases: Databases) -> Router {
     Router::new()
         .route("/api/rooms", get(list_rooms).post(open_room))
         .route("/api/rooms/{room}", get(read_room).delete(close_room))
         .route("/api/rooms/{room}/messages", post(send_message))
         .route("/api/players/{identity}", get(read_player).delete(delete_player))
         .route("/api/players/{identity}/ban", put(ban).delete(unban))
-        .with_state(Arc::new(Api { admitter, database }))
+        .with_state(Arc::new((admitter, databases)))
         .route_layer(DefaultBodyLimit::max(BODY_BYTES))
         .route_layer(middleware::from_fn_with_state(guard, guarded))
 }
@@ -81,6 +94,10 @@ async fn guarded(State(guard): State<Arc<Guard>>, request: Request, next: Next) 
 impl Api {
     fn placement(&self) -> &Placement {
         &self.admitter.placement
+    }
+
+    fn room(&self, name: &str) -> Result<RoomName, Error> {
+        RoomName::parse(&self.game, name)?.ok_or(invalid("a room's name cannot be empty"))
     }
 
     fn database(&self) -> Result<&Database, Error> {
@@ -103,10 +120,6 @@ fn object(body: Body, keys: &[&str]) -> Result<Value, Failure> {
 
 fn key<T: Wire>(object: &Value, key: &str) -> Result<Option<T>, Error> {
     Wire::from_value(object.get(key)).map_err(|error| invalid(format!("{key}: {}", error.message)))
-}
-
-fn room_name(name: &str) -> Result<RoomName, Error> {
-    RoomName::parse(name)?.ok_or(invalid("a room's name cannot be empty"))
 }
 
 fn identity(named: Named) -> Result<String, Failure> {
@@ -134,10 +147,10 @@ fn done() -> Answer {
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-async fn list_rooms(State(api): State<Arc<Api>>, ask: Result<Query<Ask>, QueryRejection>) -> Answer {
+async fn list_rooms(api: Api, ask: Result<Query<Ask>, QueryRejection>) -> Answer {
     let Query(ask) = ask?;
     if !ask.asleep {
-        let lists = api.placement().run_everywhere(&Errand::List).await?;
+        let lists = api.placement().run_everywhere(&api.game, &Errand::List).await?;
         let mut rooms: Vec<Value> = lists.iter().flat_map(|list| list.as_list().unwrap_or_default()).cloned().collect();
         rooms.sort_by(|a, b| a.get("name").as_str().cmp(&b.get("name").as_str()));
         return json(rooms);
@@ -148,36 +161,36 @@ async fn list_rooms(State(api): State<Arc<Api>>, ask: Result<Query<Ask>, QueryRe
     })))
 }
 
-async fn open_room(State(api): State<Arc<Api>>, body: Body) -> Answer {
+async fn open_room(api: Api, body: Body) -> Answer {
     let keys = ["name", "maxPlayers", "minPlayers", "settings", "scene", "version", "private", "password", "persist"];
     let body = object(body, &keys)?;
     let mut options = JoinOptions::from_value(&body)?;
     // Quick match must not seat strangers in a room that was opened for certain players.
     options.private = key(&body, "private")?.unwrap_or(true);
-    let name = key::<String>(&body, "name")?.map(|name| room_name(&name)).transpose()?;
-    let room = api.placement().open(name, options).await?;
+    let name = key::<String>(&body, "name")?.map(|name| api.room(&name)).transpose()?;
+    let room = api.placement().open(&api.game, name, options).await?;
     Ok((StatusCode::CREATED, Json(room)).into_response())
 }
 
-async fn read_room(State(api): State<Arc<Api>>, room: Named) -> Answer {
-    json(api.placement().run(&room_name(&room?)?, &Errand::Read).await?)
+async fn read_room(api: Api, room: Named) -> Answer {
+    json(api.placement().run(&api.room(&room?)?, &Errand::Read).await?)
 }
 
-async fn close_room(State(api): State<Arc<Api>>, room: Named, ask: Result<Query<Ask>, QueryRejection>) -> Answer {
-    let room = room_name(&room?)?;
+async fn close_room(api: Api, room: Named, ask: Result<Query<Ask>, QueryRejection>) -> Answer {
+    let room = api.room(&room?)?;
     api.placement().run(&room, &Errand::Close { reason: reason(&ask?.reason) }).await?;
     info!(room = room.as_str(), "closed through /api");
     done()
 }
 
-async fn send_message(State(api): State<Arc<Api>>, room: Named, body: Body) -> Answer {
-    let (room, body) = (room_name(&room?)?, object(body, &["name", "payload"])?);
+async fn send_message(api: Api, room: Named, body: Body) -> Answer {
+    let (room, body) = (api.room(&room?)?, object(body, &["name", "payload"])?);
     let name: Name = key(&body, "name")?.ok_or(invalid("a message needs a name"))?;
     let answer = api.placement().run(&room, &Errand::Message { name, payload: body.get("payload").clone() }).await?;
     json(fields! { "answer" => answer })
 }
 
-async fn read_player(State(api): State<Arc<Api>>, named: Named) -> Answer {
+async fn read_player(api: Api, named: Named) -> Answer {
     let (identity, database) = (identity(named)?, api.database()?);
     let player = database.player(&identity).await.map_err(unreachable)?;
     let ban = database.ban_of(&identity).await.map_err(unreachable)?;
@@ -197,23 +210,23 @@ fn describe_ban(ban: Ban) -> Fields {
 }
 
 /// The player leaves every room first, or one of them would store its data again.
-async fn delete_player(State(api): State<Arc<Api>>, named: Named) -> Answer {
+async fn delete_player(api: Api, named: Named) -> Answer {
     let (identity, database) = (identity(named)?, api.database()?);
     let eviction = Errand::Evict { identity: identity.clone(), reason: "this player's data has been deleted".into() };
-    api.placement().run_everywhere(&eviction).await?;
+    api.placement().run_everywhere(&api.game, &eviction).await?;
     let deadline = Instant::now() + RELEASE.0;
     while let Deletion::HeldBy(room) = database.delete_player(&identity).await.map_err(unreachable)? {
         if Instant::now() > deadline {
             return Err(Error::new(Code::Timeout, format!("the room {room} still has the player: try again")).into());
         }
-        api.placement().release(&room_name(&room)?, &identity).await;
+        api.placement().release(&api.room(&room)?, &identity).await;
         sleep(RELEASE.1).await;
     }
     info!("deleted a player's data through /api");
     done()
 }
 
-async fn ban(State(api): State<Arc<Api>>, named: Named, body: Body) -> Answer {
+async fn ban(api: Api, named: Named, body: Body) -> Answer {
     let (identity, body) = (identity(named)?, object(body, &["reason", "seconds"])?);
     let seconds: Option<f64> = key(&body, "seconds")?;
     if seconds.is_some_and(|seconds| seconds <= 0.0 || seconds > CENTURY_SECONDS) {
@@ -223,11 +236,11 @@ async fn ban(State(api): State<Arc<Api>>, named: Named, body: Body) -> Answer {
     let ban = Ban { reason: reason(&key::<String>(&body, "reason")?.unwrap_or_default()), ends_at };
     api.database()?.ban(&identity, &ban).await.map_err(unreachable)?;
     info!(identity, "banned through /api");
-    api.placement().run_everywhere(&Errand::Evict { identity, reason: banned(&ban.reason) }).await?;
+    api.placement().run_everywhere(&api.game, &Errand::Evict { identity, reason: banned(&ban.reason) }).await?;
     json(describe_ban(ban))
 }
 
-async fn unban(State(api): State<Arc<Api>>, named: Named) -> Answer {
+async fn unban(api: Api, named: Named) -> Answer {
     api.database()?.unban(&identity(named)?).await.map_err(unreachable)?;
     done()
 }

@@ -1,4 +1,6 @@
-//! An error as `/scores` and `/api` answer with it: a status, and JSON with a `code` and a `message`.
+//! An error as `/rooms`, `/scores` and `/api` answer with it: a status, and JSON with a `code` and a `message`.
+
+#![cfg_attr(not(feature = "database"), allow(dead_code, reason = "such a relay has only /rooms"))]
 
 use std::io;
 

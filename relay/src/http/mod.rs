@@ -3,8 +3,8 @@
 #[cfg(feature = "database")]
 mod api;
 mod assets;
-#[cfg(feature = "database")]
 mod failure;
+mod game;
 mod headers;
 mod inspect;
 mod listener;

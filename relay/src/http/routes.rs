@@ -3,23 +3,24 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 
+use super::failure::Failure;
 use super::headers::LIVE;
 use super::inspect::{self, Guard, Inspector};
 use super::status::{self, Status};
 use super::upgrade::{self, Upgrader};
 #[cfg(feature = "database")]
 use super::{api, scores};
-use super::{assets, replay};
+use super::{assets, game, replay};
 use crate::admission::{Admitter, Origins, Protocol};
 use crate::config::Config;
 use crate::recording::Recorder;
-use crate::rooms::Directory;
+use crate::rooms::Registry;
 
 /// `pages` serves a game's files, in place of the demo.
 pub(crate) fn router(
@@ -43,16 +44,15 @@ pub(crate) fn router(
     let replay = recorder.playback.clone().map(|playback| replay::routes(playback, directory.clone()));
 
     let upgrader = Arc::new(Upgrader::new(config, origins, admitter.clone()));
+    let registry = admitter.placement.rooms.clone();
     let (routes, guard) = (Router::new(), Arc::new(Guard::new(config)));
     #[cfg(feature = "database")]
-    let routes = routes.merge(scores::routes(status.database.clone(), upgrader.clone())).merge(api::routes(
-        guard.clone(),
-        admitter,
-        status.database.clone(),
-    ));
+    let routes = routes
+        .merge(scores::routes(status.databases.clone(), registry.clone(), upgrader.clone()))
+        .merge(api::routes(guard.clone(), admitter, status.databases.clone()));
     routes
         .route("/ws", get(session).with_state(upgrader.clone()))
-        .route("/rooms", get(rooms).with_state((upgrader.clone(), directory)))
+        .route("/rooms", get(rooms).with_state((upgrader.clone(), registry)))
         .merge(status::routes(status))
         .merge(assets::routes())
         .merge(inspect::routes(guard, inspector))
@@ -73,9 +73,10 @@ async fn session(State(upgrader): State<Arc<Upgrader>>, request: Request) -> Res
     upgrader.accept(Protocol::Session, request)
 }
 
-async fn rooms(State((upgrader, directory)): State<(Arc<Upgrader>, Arc<Directory>)>, headers: HeaderMap) -> Response {
+async fn rooms(State((upgrader, rooms)): State<(Arc<Upgrader>, Registry)>, uri: Uri, headers: HeaderMap) -> Response {
     if !upgrader.origin_is_allowed(&headers) {
         return (StatusCode::FORBIDDEN, LIVE, "This page's origin is not allowed.\n").into_response();
     }
-    (LIVE, Json(directory.listed())).into_response()
+    let listed = game::asked_in(&uri, &rooms).map(|game| Json(rooms.directory.listed(&game)));
+    (LIVE, listed.map_err(Failure)).into_response()
 }

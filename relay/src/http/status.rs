@@ -14,7 +14,7 @@ use tracing_appender::non_blocking::ErrorCounter;
 use super::headers::LIVE;
 use crate::admission::{Capacity, Tokens, resident_bytes};
 #[cfg(feature = "database")]
-use crate::database::Database;
+use crate::database::Databases;
 use crate::health::Health;
 use crate::metrics::Metrics;
 use crate::rooms::Directory;
@@ -27,9 +27,9 @@ pub(crate) struct Status {
     pub metrics: Arc<Metrics>,
     pub storage: Option<Arc<dyn Storage>>,
     pub archive: Option<Arc<dyn Archive>>,
-    /// The same, for the routes that read it. Or else what to do in order to have one.
+    /// The same, for the routes that read it.
     #[cfg(feature = "database")]
-    pub database: Result<Arc<Database>, &'static str>,
+    pub databases: Databases,
     /// Of `--webhook`.
     pub posts: Option<Arc<Health>>,
     pub tokens: Option<Arc<Tokens>>,
@@ -96,9 +96,12 @@ async fn ready(State(status): State<Arc<Status>>) -> impl IntoResponse {
 async fn metrics(State(status): State<Arc<Status>>) -> impl IntoResponse {
     let Status { directory, capacity, dropped_lines, .. } = &*status;
     let dropped_lines = dropped_lines.as_ref().map(|counter| counter.dropped_lines() as u64);
+    for (game, metrics) in status.metrics.games() {
+        let (rooms, players) = directory.census(game);
+        metrics.rooms.set(rooms);
+        metrics.players.set(players);
+    }
     let text = status.metrics.render(&[
-        ("baton_rooms", "Rooms on this relay", Some(directory.count() as u64)),
-        ("baton_players", "Seats taken in them", Some(directory.players())),
         ("baton_connections", "Peers connected or joining", Some(capacity.connections() as u64)),
         (
             "baton_store_up",

@@ -60,6 +60,7 @@ impl Upgrader {
             protocol,
             address: client_address(&request, self.address_header.as_deref()),
             foreign_page: !self.origin_is_allowed(headers),
+            game: query.remove("game"),
             room: query.remove("room"),
             token: query.get("token").map(String::as_str).or(bearer(headers)).map(Into::into),
         };

@@ -6,6 +6,8 @@ use baton_internal::room::Frame;
 use baton_internal::{Millis, Value, Wire};
 use serde::{Deserialize, Serialize};
 
+use crate::names::GameName;
+
 pub(super) const FORMAT: &str = "baton-recording";
 pub(super) const VERSION: u64 = 1;
 const EXTENSION: &str = ".baton";
@@ -18,15 +20,17 @@ const STAMP_LENGTH: usize = "2000-01-01T00-00-00Z".len();
 pub(crate) struct Header {
     pub(super) format: String,
     pub(super) version: u64,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    game: String,
     pub room: String,
     /// When the first frame was recorded, in RFC 3339.
     pub started: String,
 }
 
 impl Header {
-    pub fn new(room: &str, started: SystemTime) -> Self {
+    pub fn new(game: &GameName, room: &str, started: SystemTime) -> Self {
         let started = humantime::format_rfc3339_seconds(started).to_string();
-        Self { format: FORMAT.into(), version: VERSION, room: room.into(), started }
+        Self { format: FORMAT.into(), version: VERSION, game: game.as_str().into(), room: room.into(), started }
     }
 
     pub fn line(&self) -> Vec<u8> {
@@ -35,11 +39,12 @@ impl Header {
 
     /// Players choose a room's name, so only its letters and digits are kept. `copy` counts from 1.
     pub fn file_name(&self, copy: u32) -> String {
-        let words: Vec<_> = self.room.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let words = self.room.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>();
         let room: String =
             if words.is_empty() { "room".into() } else { words.join("-").chars().take(NAME_CHARS).collect() };
         let copy = if copy > 1 { format!("_{copy}") } else { String::new() };
-        format!("{}-{room}{copy}{EXTENSION}", self.started.replace(':', "-"))
+        let game = if self.game.is_empty() { String::new() } else { format!("{}-", self.game) };
+        format!("{}-{game}{room}{copy}{EXTENSION}", self.started.replace(':', "-"))
     }
 }
 
@@ -88,7 +93,7 @@ mod tests {
 
     #[test]
     fn a_room_name_is_only_text_in_a_file_name() {
-        let name = |room: &str| Header::new(room, SystemTime::UNIX_EPOCH).file_name(1);
+        let name = |room: &str| Header::new(&GameName::default(), room, SystemTime::UNIX_EPOCH).file_name(1);
         assert_eq!(name("../../etc/my room\\*"), "1970-01-01T00-00-00Z-etc-my-room.baton");
         assert_eq!(name(".."), "1970-01-01T00-00-00Z-room.baton");
         assert_eq!(name("広場"), "1970-01-01T00-00-00Z-広場.baton");

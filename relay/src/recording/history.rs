@@ -11,6 +11,7 @@ use bytes::Bytes;
 use super::clip::{Clip, Segment};
 use super::format::Header;
 use crate::lock;
+use crate::names::GameName;
 
 /// Rooms that get a history by being inspected, beyond those that have one from their start.
 const INSPECTED: usize = 16;
@@ -28,6 +29,7 @@ pub(crate) struct Histories {
 
 pub(crate) struct History {
     pub id: u64,
+    pub game: GameName,
     pub room: String,
     keep: Millis,
     ended: AtomicBool,
@@ -53,7 +55,7 @@ impl Histories {
     }
 
     /// A history for a room, if there is a place for one.
-    pub(super) fn open(&self, room: &str, inspected: bool) -> Option<Arc<History>> {
+    pub(super) fn open(&self, game: &GameName, room: &str, inspected: bool) -> Option<Arc<History>> {
         if self.keep == 0.0 {
             return None;
         }
@@ -63,7 +65,14 @@ impl Histories {
             return None;
         }
         let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
-        let history = History { id, room: room.into(), keep: self.keep, ended: false.into(), ring: Mutex::default() };
+        let history = History {
+            id,
+            game: game.clone(),
+            room: room.into(),
+            keep: self.keep,
+            ended: false.into(),
+            ring: Mutex::default(),
+        };
         all.push(Arc::new(history));
         self.share_out(&all);
         all.last().cloned()
@@ -136,7 +145,7 @@ impl History {
             Segment { start: *start, lines: lines.clone().into(), earlier_events: ring.earlier_events.clone() };
         let segments = ring.closed.iter().cloned().chain([newest]);
         let clip = Clip::new(segments.collect(), last + quiet.as_millis() as f64)?;
-        Some((Header::new(&self.room, at - Duration::from_millis((last - clip.start) as u64)), clip))
+        Some((Header::new(&self.game, &self.room, at - Duration::from_millis((last - clip.start) as u64)), clip))
     }
 }
 
@@ -174,7 +183,7 @@ mod tests {
 
     #[test]
     fn it_keeps_the_last_minutes_from_a_key_frame() {
-        let history = Histories::new(60, 1, 1 << 20).open("plaza", false).unwrap();
+        let history = Histories::new(60, 1, 1 << 20).open(&GameName::default(), "plaza", false).unwrap();
         record(&history, 0..1005);
         assert_eq!(history.span(), Some((940_000.0, 1_004_000.0)));
     }
@@ -182,10 +191,10 @@ mod tests {
     #[test]
     fn rooms_share_the_bytes_and_one_that_is_too_large_keeps_none() {
         let histories = Histories::new(600, 8, 8000);
-        let first = histories.open("first", false).unwrap();
+        let first = histories.open(&GameName::default(), "first", false).unwrap();
         record(&first, 0..200);
         assert_eq!(first.span(), Some((120_000.0, 199_000.0)));
-        let second = histories.open("second", false).unwrap();
+        let second = histories.open(&GameName::default(), "second", false).unwrap();
         assert_eq!(first.span(), Some((160_000.0, 199_000.0)));
         second.start_segment(0.0, Bytes::new());
         second.push(0.0, &[b' '; 4001]);
@@ -197,13 +206,16 @@ mod tests {
     fn places_are_limited_and_ended_rooms_give_theirs_up() {
         let histories = Histories::new(60, 1, 1 << 20);
         for _ in 0..3 * ENDED {
-            let history = histories.open("short", false).unwrap();
-            assert!(histories.open("another", false).is_none());
+            let history = histories.open(&GameName::default(), "short", false).unwrap();
+            assert!(histories.open(&GameName::default(), "another", false).is_none());
             record(&history, 0..1);
             histories.end(&history);
         }
         assert_eq!(histories.all().len(), ENDED);
-        assert_eq!((0..100).filter_map(|_| histories.open("inspected", true)).count(), 1 + INSPECTED);
-        assert!(Histories::new(0, 8, 1 << 20).open("off", true).is_none());
+        assert_eq!(
+            (0..100).filter_map(|_| histories.open(&GameName::default(), "inspected", true)).count(),
+            1 + INSPECTED
+        );
+        assert!(Histories::new(0, 8, 1 << 20).open(&GameName::default(), "off", true).is_none());
     }
 }

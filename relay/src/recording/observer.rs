@@ -11,6 +11,7 @@ use super::format::{self, Header};
 use super::history::History;
 use super::playback::Playhead;
 use super::recorder::Recorder;
+use crate::names::GameName;
 
 /// A key frame is due after this long or this many bytes, which bounds the work of a seek. It also
 /// waits for as many bytes as the last one had, so that a large, still world is not written again and again.
@@ -19,6 +20,7 @@ const KEY_BYTES: usize = 256 << 10;
 
 pub(crate) struct Observer {
     recorder: Arc<Recorder>,
+    game: GameName,
     name: String,
     history: Option<Arc<History>>,
     /// The file being written, and its size.
@@ -32,15 +34,25 @@ pub(crate) struct Observer {
 
 impl Observer {
     /// On a relay that plays a recording, this puts the replay in `room`'s place.
-    pub fn new(recorder: Arc<Recorder>, room: &mut Room, config: &RoomConfig, now: Millis) -> Self {
+    pub fn new(recorder: Arc<Recorder>, game: &GameName, room: &mut Room, config: &RoomConfig, now: Millis) -> Self {
         let name = room.info().name.clone();
         let playhead = recorder.playback.clone().map(|playback| {
             *room = Room::for_replay(now, &name, config.clone(), crate::random());
             Playhead::new(playback, room, now)
         });
-        let history = recorder.histories.open(&name, false);
+        let history = recorder.histories.open(game, &name, false);
         room.set_tapped(history.is_some() || recorder.disk.is_some());
-        Self { recorder, name, history, file: None, key: None, bytes_since_key: 0, inspected: false, playhead }
+        Self {
+            recorder,
+            game: game.clone(),
+            name,
+            history,
+            file: None,
+            key: None,
+            bytes_since_key: 0,
+            inspected: false,
+            playhead,
+        }
     }
 
     /// When [`play`](Self::play) next has something to do.
@@ -57,7 +69,7 @@ impl Observer {
     pub fn record(&mut self, room: &mut Room, now: Millis) {
         let inspected = room.is_metered(now);
         if inspected && !self.inspected && self.history.is_none() {
-            self.history = self.recorder.histories.open(&self.name, true);
+            self.history = self.recorder.histories.open(&self.game, &self.name, true);
             self.key = self.key.filter(|_| self.history.is_none());
         }
         self.inspected = inspected;
@@ -92,7 +104,7 @@ impl Observer {
         if let Some((full, _)) = self.file.take_if(|(_, size)| *size >= disk.part_bytes) {
             disk.end(full);
         }
-        self.file.get_or_insert_with(|| (disk.start(Header::new(&self.name, SystemTime::now())), 0));
+        self.file.get_or_insert_with(|| (disk.start(Header::new(&self.game, &self.name, SystemTime::now())), 0));
     }
 
     fn keep(&mut self, frame: &Frame) -> usize {

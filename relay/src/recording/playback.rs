@@ -10,7 +10,7 @@ use serde_json::json;
 use super::clip::{ACTIVITY_BINS, Frames};
 use super::file::Recording;
 use crate::lock;
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 
 const SPEEDS: std::ops::RangeInclusive<f64> = 0.1..=16.0;
 /// How stale the position that the page shows may be while nothing happens in the recording.
@@ -43,10 +43,11 @@ pub(crate) struct Adjustment {
 
 impl Playback {
     pub fn new(recording: Recording) -> Self {
-        let named = RoomName::parse(&recording.header.room).ok().flatten();
+        let game = GameName::default();
+        let named = RoomName::parse(&game, &recording.header.room).ok().flatten();
         let controls = Controls { position: recording.clip.start, sought: false, paused: false, speed: 1.0 };
         Self {
-            room: named.unwrap_or_else(RoomName::random_code),
+            room: named.unwrap_or_else(|| RoomName::random_code(&game)),
             activity: recording.clip.activity(ACTIVITY_BINS),
             recording,
             controls: Mutex::new(controls),

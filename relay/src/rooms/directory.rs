@@ -10,7 +10,7 @@ use super::handle::{Command, Commands, RoomHandle};
 use super::listing::{Listing, Search};
 use crate::connection::restarting;
 use crate::lock;
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 
 /// The fullest rooms only, so that asking for the list stays cheap on a full relay.
 const LISTED: usize = 500;
@@ -44,8 +44,12 @@ impl Directory {
         lock(&self.rooms).open.len()
     }
 
-    pub fn players(&self) -> u64 {
-        lock(&self.rooms).own_listings().map(|(_, listing)| u64::from(listing.players)).sum()
+    /// A game's rooms on this relay, and the seats taken in them.
+    pub fn census(&self, game: &GameName) -> (i64, i64) {
+        let seats = |entry: &Entry| entry.listing.as_ref().map_or(0, |listing| i64::from(listing.players));
+        let rooms = lock(&self.rooms);
+        let rooms = rooms.open.iter().filter(|(name, _)| name.game() == game);
+        rooms.fold((0, 0), |(rooms, players), (_, entry)| (rooms + 1, players + seats(entry)))
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -56,33 +60,37 @@ impl Directory {
         lock(&self.rooms).open.get(name).map(|entry| entry.handle.clone())
     }
 
-    pub fn handles(&self) -> Vec<RoomHandle> {
-        lock(&self.rooms).open.values().map(|entry| entry.handle.clone()).collect()
+    pub fn handles(&self, game: &GameName) -> Vec<RoomHandle> {
+        let rooms = lock(&self.rooms);
+        rooms.open.iter().filter(|(name, _)| name.game() == game).map(|(_, entry)| entry.handle.clone()).collect()
     }
 
     /// A code that no open room of this relay has.
-    pub fn free_code(&self) -> RoomName {
+    pub fn free_code(&self, game: &GameName) -> RoomName {
         loop {
-            let code = RoomName::random_code();
+            let code = RoomName::random_code(game);
             if self.handle(&code).is_none() {
                 return code;
             }
         }
     }
 
-    /// The public rooms, fullest first, as `/rooms` shows them.
-    pub fn listed(&self) -> Vec<Value> {
-        fullest(lock(&self.rooms).listings().filter(|(_, listing)| !listing.info.private).collect())
+    /// A game's public rooms, fullest first, as `/rooms` shows them.
+    pub fn listed(&self, game: &GameName) -> Vec<Value> {
+        fullest(lock(&self.rooms).listings().filter(|(name, room)| name.game() == game && !room.info.private).collect())
     }
 
     /// The same for the inspector: this relay's own rooms, private ones too.
-    pub fn listed_here(&self, wanted: impl Fn(&str) -> bool) -> Vec<Value> {
-        fullest(lock(&self.rooms).own_listings().filter(|(name, _)| wanted(name.as_str())).collect())
+    pub fn listed_here(&self, wanted: impl Fn(&RoomName) -> bool) -> Vec<Value> {
+        fullest(lock(&self.rooms).own_listings().filter(|(name, _)| wanted(name)).collect())
     }
 
-    /// All of this relay's own rooms, for a game's own server.
-    pub(super) fn described(&self) -> Value {
-        Value::list(lock(&self.rooms).own_listings().map(|(_, listing)| listing.describe_fully()))
+    /// All of this relay's own rooms of a game, for the game's own server.
+    pub(super) fn described(&self, game: &GameName) -> Value {
+        let rooms = lock(&self.rooms);
+        Value::list(
+            rooms.own_listings().filter(|(name, _)| name.game() == game).map(|(_, listing)| listing.describe_fully()),
+        )
     }
 
     /// Rooms that are still in their lobby come first, and of those the one nearest to starting.
@@ -145,12 +153,15 @@ impl Directory {
 
 #[cfg(feature = "redis")]
 impl Directory {
-    /// This relay's share of a cluster's list. Where there are too many rooms, those with a free seat come first.
-    pub fn offered(&self) -> Vec<Listing> {
+    /// This relay's share of a cluster's list. Where a game has too many rooms, those with a free seat come first.
+    pub fn offered(&self) -> Vec<(RoomName, Listing)> {
         let rooms = lock(&self.rooms);
-        let mut public: Vec<_> = rooms.own_listings().map(|(_, room)| room).filter(|room| !room.info.private).collect();
-        public.sort_unstable_by_key(|room| (room.players >= room.info.max_players, Reverse(room.present())));
-        public.into_iter().take(LISTED).cloned().collect()
+        let mut public: Vec<_> = rooms.own_listings().filter(|(_, room)| !room.info.private).collect();
+        public.sort_unstable_by_key(|&(name, room)| {
+            (name.game(), room.players >= room.info.max_players, Reverse(room.present()))
+        });
+        let games = public.chunk_by(|one, other| one.0.game() == other.0.game());
+        games.flat_map(|game| game.iter().take(LISTED)).map(|&(name, room)| (name.clone(), room.clone())).collect()
     }
 
     pub fn set_elsewhere(&self, listings: HashMap<RoomName, Listing>) {
@@ -176,5 +187,5 @@ impl Rooms {
 
 fn fullest(mut rooms: Vec<(&RoomName, &Listing)>) -> Vec<Value> {
     rooms.sort_unstable_by_key(|(name, listing)| (Reverse(listing.players), *name));
-    rooms.into_iter().take(LISTED).map(|(_, listing)| listing.describe()).collect()
+    rooms.into_iter().take(LISTED).map(|(name, listing)| listing.describe(name.game())).collect()
 }

@@ -21,7 +21,7 @@ use super::handle::{Command, Commands};
 use super::joining::Refusal;
 use super::saver::{LAST_TRIES, SOON, THRIFT};
 use crate::metrics::{Flag, Metrics};
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 use crate::storage::{
     Archive, Failure, Fence, RoomRow, RoomWrite, Save, Taken, Unavailable, log_set_aside, unix_millis,
 };
@@ -40,8 +40,9 @@ const UNREACHABLE: Unavailable = Unavailable::Later("the relay cannot reach its 
 /// A room, and the identity whose saved data it is to let go of.
 pub(crate) type Ask = (RoomName, String);
 
-/// The database, as all rooms of a relay use it.
+/// The database, as all rooms of a game use it.
 pub(crate) struct Lasting {
+    pub game: GameName,
     pub archive: Arc<dyn Archive>,
     /// Between saves.
     pub interval: Millis,
@@ -388,8 +389,10 @@ impl Keeper {
             }
             Some(Taken::HeldBy(holder)) => {
                 self.held.remove(&identity);
-                if let Some(holder) =
-                    RoomName::parse(&holder).ok().flatten().filter(|_| self.waits.contains_key(&identity))
+                if let Some(holder) = RoomName::parse(&self.lasting.game, &holder)
+                    .ok()
+                    .flatten()
+                    .filter(|_| self.waits.contains_key(&identity))
                 {
                     let _ = self.lasting.asks.try_send((holder, identity.clone()));
                 }

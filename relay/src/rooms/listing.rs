@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use baton_internal::{Fields, JoinOptions, Name, Presence, Result, Room, RoomInfo, Value, Wire, fields};
 
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Listing {
@@ -27,6 +27,7 @@ pub(crate) struct Terms {
 
 /// What a quick match looks for.
 pub(crate) struct Search {
+    pub game: GameName,
     pub version: Name,
     pub scene: Name,
     /// Whether two names are one scene's.
@@ -53,8 +54,8 @@ impl Listing {
     }
 
     /// As `/rooms` shows it.
-    pub(super) fn describe(&self) -> Value {
-        self.public_fields().into()
+    pub(super) fn describe(&self, game: &GameName) -> Value {
+        game.named().into_iter().fold(self.public_fields(), |fields, game| fields.with("game", game)).into()
     }
 
     /// As `/api` shows it.
@@ -128,7 +129,8 @@ impl Search {
     pub(super) fn suits(&self, name: &RoomName, room: &Listing) -> bool {
         let info = &room.info;
         let public = name.is_code() && !(info.private || info.password || info.locked);
-        let same_game = info.version == self.version && (self.same_scene)(&info.scene, &self.scene);
+        let same_game =
+            *name.game() == self.game && info.version == self.version && (self.same_scene)(&info.scene, &self.scene);
         let has_space = !self.needs_seat || room.players < info.max_players;
         let deserted = room.players > 0 && room.present() == 0;
         public && same_game && has_space && !deserted && self.terms.are_met_by(room) && !self.tried.contains(name)

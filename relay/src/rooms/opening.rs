@@ -13,18 +13,19 @@ use super::keeper::{Keeper, Lasting};
 use super::reporter::OnFailure;
 use super::saver::{Checkpoints, Saver};
 use crate::metrics::Metrics;
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 use crate::recording::Recorder;
 use crate::storage::Unavailable;
 use crate::{MakeRules, lock, random};
 
-/// What every room of a relay is opened with.
+/// What every room of a game is opened with.
 pub(crate) struct RoomSetup {
+    pub game: GameName,
     pub config: RoomConfig,
     /// `baton dev` changes them.
     pub rules: Mutex<Option<Arc<MakeRules>>>,
     pub on_failure: OnFailure,
-    pub policy: Box<dyn Fn() -> Box<dyn JoinPolicy> + Send + Sync>,
+    pub policy: Arc<dyn Fn() -> Box<dyn JoinPolicy> + Send + Sync>,
     pub checkpoints: Option<Arc<Checkpoints>>,
     pub lasting: Option<Arc<Lasting>>,
     /// Whether the rules have every room persist.

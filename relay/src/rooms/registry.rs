@@ -1,5 +1,6 @@
 //! Opens rooms as peers ask for them, and stops them all.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,6 +8,7 @@ use baton_internal::{Code, Error, Value};
 use futures_util::future::join_all;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout, timeout_at};
+use tracing::{Instrument, Span, error_span};
 
 use super::directory::Directory;
 use super::errand::{Errand, unanswered};
@@ -16,38 +18,64 @@ use super::listing::Listing;
 use super::opening::RoomSetup;
 use super::task;
 use crate::connection::come_back;
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 use crate::storage::{Archive, Unavailable};
 
 #[derive(Clone)]
 pub(crate) struct Registry {
     pub directory: Arc<Directory>,
-    setup: Arc<RoomSetup>,
+    games: Arc<BTreeMap<GameName, Arc<RoomSetup>>>,
+    /// Every name means the game without one, so that `baton dev` serves a page that is written for a shared relay.
+    pub takes_any_game: bool,
 }
 
 impl Registry {
-    pub fn new(directory: Arc<Directory>, setup: RoomSetup) -> Self {
-        Self { directory, setup: Arc::new(setup) }
+    /// The game without a name is among `games`.
+    pub fn new(directory: Arc<Directory>, games: Vec<RoomSetup>) -> Self {
+        let games = Arc::new(games.into_iter().map(|setup| (setup.game.clone(), Arc::new(setup))).collect());
+        Self { directory, games, takes_any_game: false }
+    }
+
+    /// The game of this relay that a peer or a request names.
+    pub fn game(&self, typed: Option<&str>) -> Result<GameName, Error> {
+        let game = GameName::parse(typed.unwrap_or_default())?;
+        if self.takes_any_game { Ok(GameName::default()) } else { self.setup(&game).map(|_| game) }
+    }
+
+    pub fn has_named_games(&self) -> bool {
+        self.games.len() > 1
+    }
+
+    /// Another relay of the cluster may ask for a game that this one lacks.
+    fn setup(&self, game: &GameName) -> Result<&Arc<RoomSetup>, Error> {
+        let name = game.as_str();
+        let missing =
+            || Error::new(Code::Missing, format!("this relay has no game {name}: --game {name}=FILE adds it"));
+        self.games.get(game).ok_or_else(missing)
     }
 
     /// Whether a room that is not open may yet exist, in a checkpoint, in the database or on another relay.
     pub fn has_storage(&self) -> bool {
-        self.setup.checkpoints.is_some() || self.archive().is_some_and(|archive| archive.exists())
+        let stores = |setup: &Arc<RoomSetup>| {
+            setup.checkpoints.is_some() || setup.lasting.as_ref().is_some_and(|lasting| lasting.archive.exists())
+        };
+        self.games.values().any(stores)
     }
 
-    fn archive(&self) -> Option<&dyn Archive> {
-        self.setup.lasting.as_ref().map(|lasting| &*lasting.archive)
+    pub fn archive(&self, game: &GameName) -> Option<&dyn Archive> {
+        self.games.get(game)?.lasting.as_ref().map(|lasting| &*lasting.archive)
     }
 
     /// Whether the database has a room of this name. If it does not answer, neither will the claim that follows.
     pub async fn is_stored(&self, name: &RoomName) -> bool {
-        let Some(archive) = self.archive() else { return false };
+        let Some(archive) = self.archive(name.game()) else { return false };
         archive.has_room(name.as_str()).await.unwrap_or(false)
     }
 
     /// Why a join that counts against `payer` cannot open a room, if that would persist: by its `wish`, or by the rules.
-    pub async fn persist_refusal(&self, wish: bool, payer: Option<&str>) -> Option<Error> {
-        let archive = self.archive().filter(|_| wish || self.setup.rules_persist.load(Relaxed))?;
+    pub async fn persist_refusal(&self, game: &GameName, wish: bool, payer: Option<&str>) -> Option<Error> {
+        let persists = wish || self.games.get(game)?.rules_persist.load(Relaxed);
+        let archive = self.archive(game).filter(|_| persists)?;
         let unknown = || Some(come_back("the relay cannot reach its database"));
         // A join to a room that is open need not wait to learn that again.
         if archive.is_failing() {
@@ -59,9 +87,15 @@ impl Registry {
 
     /// Opens the room if need be. It is `asked` for, unless only its time has come.
     fn send(&self, name: &RoomName, promise: Option<Listing>, command: Command, asked: bool) {
+        let setup = match self.setup(name.game()) {
+            Ok(setup) => setup,
+            Err(error) => return command.refuse(Refusal::Denied(error)),
+        };
         match self.directory.send_or_open(name, promise, command) {
             Ok(Some(commands)) => {
-                tokio::spawn(task::run(self.setup.clone(), self.directory.clone(), name.clone(), commands, asked));
+                let span = name.game().named().map_or_else(Span::none, |game| error_span!(parent: None, "game", game));
+                let task = task::run(setup.clone(), self.directory.clone(), name.clone(), commands, asked);
+                tokio::spawn(task.instrument(span));
             }
             Ok(None) => {}
             Err((command, error)) => command.refuse(Refusal::Denied(error)),
@@ -89,12 +123,12 @@ impl Registry {
         answer.unwrap_or_else(|| Err(Refusal::Denied(unanswered())))
     }
 
-    /// Has every open room carry out an errand. A list needs none of them.
-    pub async fn run_in_all(&self, errand: &Errand) -> Result<Value, Error> {
+    /// Has every open room of a game carry out an errand. A list needs none of them.
+    pub async fn run_in_all(&self, game: &GameName, errand: &Errand) -> Result<Value, Error> {
         if matches!(errand, Errand::List) {
-            return Ok(self.directory.described());
+            return Ok(self.directory.described(game));
         }
-        let answers = self.directory.handles().into_iter().map(|room| {
+        let answers = self.directory.handles(game).into_iter().map(|room| {
             let (reply, answer) = oneshot::channel();
             room.send(Command::Errand(errand.clone(), reply));
             answer
@@ -105,10 +139,14 @@ impl Registry {
 
     /// Opens each stored room when its time comes, for as long as the relay serves.
     pub async fn wake_due_rooms(&self) {
-        let Some(archive) = self.archive() else { return std::future::pending().await };
+        join_all(self.games.keys().map(|game| self.wake_due_rooms_of(game))).await;
+    }
+
+    async fn wake_due_rooms_of(&self, game: &GameName) {
+        let Some(archive) = self.archive(game) else { return std::future::pending().await };
         let wake = |name: &String| {
             let (opened, waiting) = oneshot::channel::<()>();
-            let name = RoomName::parse(name).ok()??;
+            let name = RoomName::parse(game, name).ok()??;
             self.send(&name, None, Command::Run(Box::new(|_, _| drop(opened))), false);
             Some(waiting)
         };
@@ -150,18 +188,18 @@ impl Registry {
 
 #[cfg(feature = "dev")]
 impl Registry {
-    /// Opens rooms with these rules from now on.
-    pub fn set_rules(&self, rules: Option<crate::MakeRules>) {
+    /// Opens a game's rooms with these rules from now on.
+    pub fn set_rules(&self, game: &GameName, rules: Option<crate::MakeRules>) {
         let persists = rules.as_ref().is_some_and(|make| make().room().persist == Some(true));
-        self.setup.rules_persist.store(persists, Relaxed);
-        *crate::lock(&self.setup.rules) = rules.map(Arc::new);
+        self.games[game].rules_persist.store(persists, Relaxed);
+        *crate::lock(&self.games[game].rules) = rules.map(Arc::new);
     }
 
     /// Gives the open rooms the rules that have been set. One that fails to take them goes on with those it has.
-    pub async fn replace_rules(&self) -> baton_internal::Result {
-        let Some(make) = crate::lock(&self.setup.rules).clone() else { return Ok(()) };
+    pub async fn replace_rules(&self, game: &GameName) -> baton_internal::Result {
+        let Some(make) = crate::lock(&self.games[game].rules).clone() else { return Ok(()) };
         let mut outcome = Ok(());
-        for room in self.directory.handles() {
+        for room in self.directory.handles(game) {
             let (done, replaced) = oneshot::channel();
             room.send(Command::ReplaceRules(make(), done));
             // A room that has ended meanwhile drops the question.

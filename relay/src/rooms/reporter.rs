@@ -49,6 +49,7 @@ impl Reporter {
                 Notice::Left(player, why) => info!(room = name, player = player.0, reason = why.close_reason(), "left"),
                 Notice::Rules(failure) => {
                     warn!(room = name, error = failure.message, "the rules failed");
+                    self.metrics.of(self.name.game()).rules_errors.inc();
                     (self.on_failure)(room, &failure);
                 }
                 other => debug!(room = name, ?other),

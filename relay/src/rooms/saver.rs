@@ -316,7 +316,8 @@ mod tests {
         let stop_room = async |_| {
             let mut room = Room::new(0.0, "den", RoomConfig::default(), None, 1);
             room.connect(0.0, &hello, Admission::default()).unwrap();
-            let (name, claim) = (RoomName::random_code(), Claim { lease: storage.clone(), checkpoint: None });
+            let (name, claim) =
+                (RoomName::random_code(&Default::default()), Claim { lease: storage.clone(), checkpoint: None });
             let Ok((saver, None)) = checkpoints.open(&name, claim, |_| async { unreachable!() }).await else {
                 panic!("the room is new");
             };

@@ -120,11 +120,11 @@ async fn play(
         origin: pace.origin(),
         pace,
         work: 0,
-        meter: setup.metrics.meter(),
+        meter: setup.metrics.meter(&setup.game),
         stop: None,
     };
     task.give_rules_a_thread();
-    let mut observer = Observer::new(setup.recorder.clone(), &mut task.room, &setup.config, 0.0);
+    let mut observer = Observer::new(setup.recorder.clone(), &setup.game, &mut task.room, &setup.config, 0.0);
     let mut timer = pin!(sleep_until(task.origin));
     let (mut woken, waker) = (Vec::new(), Waker::from(task.ready.clone()));
     loop {

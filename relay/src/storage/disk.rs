@@ -59,8 +59,8 @@ impl Disk {
 
     /// The name is players' text, so only its plain letters are used, and its hash tells rooms apart.
     fn file(self: Arc<Self>, name: &RoomName) -> RoomFile {
-        let letters: String = name.as_str().chars().filter(char::is_ascii_alphanumeric).take(32).collect();
-        let hash = format!("{:x}", Sha256::digest(name.as_str()));
+        let letters: String = name.qualified().chars().filter(char::is_ascii_alphanumeric).take(32).collect();
+        let hash = format!("{:x}", Sha256::digest(name.qualified()));
         let path = self.folder.join(format!("{letters}_{}.room", &hash[..32]));
         RoomFile { disk: self, path, turn: Arc::new(Semaphore::new(1)) }
     }

@@ -54,6 +54,8 @@ record! {
     pub struct JoinOptions {
         /// The room's name or code. `None` finds a public room with a free seat, or opens one.
         pub room: Option<String>,
+        /// Which of the relay's games the room is of, if it has named ones.
+        pub game: Option<String>,
         /// With no room named: open a new one rather than find one.
         pub create: bool,
         /// With `Some(false)`, only a room that exists is joined, and otherwise the join fails with `missing`.

@@ -17,7 +17,7 @@ use tracing::info;
 
 use crate::admission::Capacity;
 use crate::metrics::Metrics;
-use crate::names::RoomName;
+use crate::names::{GameName, RoomName};
 use crate::recording::{ACTIVITY_BINS, Histories, History};
 use crate::rooms::{Directory, RoomHandle};
 use crate::shell;
@@ -44,8 +44,9 @@ pub(crate) struct Inspector {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Ask {
-    /// A live room, or for the list a part of the names wanted.
+    /// A live room, or for the list a part of the names wanted or a game's name.
     room: String,
+    game: String,
     /// The id of a history, which picks a room that has ended.
     ended: Option<u64>,
     /// A room time in the past.
@@ -57,7 +58,7 @@ pub(super) struct Ask {
 
 impl Ask {
     fn name(&self) -> Option<RoomName> {
-        RoomName::parse(&self.room).ok().flatten()
+        RoomName::parse(&GameName::parse(&self.game).ok()?, &self.room).ok().flatten()
     }
 
     fn handle(&self, inspector: &Inspector) -> Result<RoomHandle, (StatusCode, &'static str)> {
@@ -68,7 +69,10 @@ impl Ask {
         let name = self.name();
         inspector.histories.all().into_iter().find(|history| match self.ended {
             Some(id) => history.id == id,
-            None => !history.has_ended() && name.as_ref().is_some_and(|name| name.as_str() == history.room),
+            None => {
+                !history.has_ended()
+                    && name.as_ref().is_some_and(|name| name.as_str() == history.room && *name.game() == history.game)
+            }
         })
     }
 
@@ -85,15 +89,15 @@ async fn aside(work: impl FnOnce() -> Option<Response> + Send + 'static) -> Answ
 
 pub(super) async fn rooms(State(inspector): State<Arc<Inspector>>, Query(ask): Query<Ask>) -> Response {
     let part = ask.name().map(|name| name.as_str().to_lowercase()).unwrap_or_default();
-    let wanted = |name: &str| part.is_empty() || name.to_lowercase().contains(&part);
+    let wanted = |game: &GameName, name: &str| name.to_lowercase().contains(&part) || game.as_str() == part;
     let histories = inspector.histories.all();
-    let ended = histories.iter().rev().filter(|history| history.has_ended() && wanted(&history.room));
+    let ended = histories.iter().rev().filter(|history| history.has_ended() && wanted(&history.game, &history.room));
     let ended = ended.filter_map(|history| {
         let (start, end) = history.span()?;
-        Some(json!({ "id": history.id, "name": history.room, "length": end - start }))
+        Some(json!({ "id": history.id, "game": history.game.named(), "name": history.room, "length": end - start }))
     });
     Json(json!({
-        "rooms": inspector.directory.listed_here(wanted),
+        "rooms": inspector.directory.listed_here(|name| wanted(name.game(), name.as_str())),
         "ended": ended.collect::<Vec<_>>(),
         "roomCount": inspector.directory.count(),
         "connections": inspector.capacity.connections(),
