@@ -293,3 +293,29 @@ test("it listens on loopback even where $PORT is set", async (t) => {
   t.after(() => child.kill());
   assert.match(String((await once(child.stdout, "data"))[0]), /Open http:\/\/127\.0\.0\.1:/);
 });
+
+test("each of several games reloads by itself, and a single game answers to any name", async (t) => {
+  const rules = (answer) => `export default { message: () => ${answer} };`;
+  const files = { "go.js": rules(1), "chess.js": rules(2) };
+  const several = await develop(t, { files, flags: ["--game", "go=go.js", "--game", "chess=chess.js"] });
+  const page = await stage.open();
+  const ask = (url, game) =>
+    page.evaluate(
+      async ([url, game]) => {
+        const room = await baton.join("main", { url, game });
+        return room.call("ask").finally(() => room.leave());
+      },
+      [url, game],
+    );
+  several.edit("go.js", "1", "3");
+  await eventually(async () => (await ask(several.relay.url, "go")) === 3);
+  assert.equal(await ask(several.relay.url, "chess"), 2);
+  assert.doesNotMatch(several.relay.log(), /Reloaded chess/);
+  assert.equal((await ask((await develop(t)).relay.url, "chess")).prize, 1);
+
+  await page.evaluate((url) => Promise.all(["go", "chess"].map((game) => baton.join("main", { url, game }))), several.relay.url);
+  const inspector = await stage.open(`${several.relay.url}/inspect#main&game=go`);
+  await inspector.locator("#room-name").getByText("go › main").waitFor();
+  await inspector.locator("#rooms").getByText("chess › main").click();
+  await inspector.locator("#room-name").getByText("chess › main").waitFor();
+});
