@@ -46,6 +46,19 @@ export function encode(value, notFinite) {
   return writer.bytes.subarray(0, writer.at);
 }
 
+/**
+ * The same for a list of arguments, whose places an error does not name.
+ * @param {unknown[]} values
+ * @param {number} [notFinite]
+ */
+export function encodeArguments(values, notFinite) {
+  const writer = new Writer(notFinite);
+  writer.byte(LIST);
+  writer.varint(values.length);
+  for (const value of values) writer.value(value);
+  return writer.bytes.subarray(0, writer.at);
+}
+
 /** @param {Uint8Array} bytes */
 export function decode(bytes) {
   return new Reader(bytes).value();

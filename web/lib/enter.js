@@ -3,6 +3,7 @@
 import { gameUrl, linkOptions } from "./address.js";
 import { realClock } from "./clock.js";
 import { encode } from "./codec.js";
+import { command } from "./command.js";
 import { Driver } from "./driver.js";
 import { Entity, idOf, Player } from "./entity.js";
 import { BatonError } from "./errors.js";
@@ -70,7 +71,7 @@ export async function enter(newSession, transport, place, options) {
 
   const leave = () => {
     noteLeave(driver.stopped);
-    if (driver.session) driver.runAndDispatch((session, now) => session.leave(now));
+    if (driver.session) driver.runAndDispatch(command("leave"));
   };
   // Leaving only to come straight back would lose what the player had before the reload.
   const handOn = () => {
@@ -105,7 +106,7 @@ export async function enter(newSession, transport, place, options) {
     };
   }).finally(() => signal?.removeEventListener("abort", leave));
 
-  const resumed = driver.run((session) => session.resumed(!seat || !!seat.earlierRoom));
+  const resumed = driver.run(command("resumed", !seat || !!seat.earlierRoom));
   const room = new Room(context, {
     resumed,
     offline: !seat && !place.simulated,

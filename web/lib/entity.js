@@ -1,6 +1,6 @@
 // Entities and players as a game sees them. types.d.ts documents each member.
 
-import { decode, encode } from "./codec.js";
+import { command } from "./command.js";
 import { BatonError } from "./errors.js";
 import { expectText, patchOfChanges, relevancyIds, splitFields, teamOf } from "./fields.js";
 import { SHARED } from "./replica.js";
@@ -8,7 +8,7 @@ import { SHARED } from "./replica.js";
 /**
  * @typedef {import("./replica.js").EntityData} EntityData
  * @typedef {{ driver: import("./driver.js").Driver, messages: import("./messages.js").Messages }} Context
- * @typedef {import("./wasm.js").Session} Session
+ * @typedef {Parameters<Context["driver"]["run"]>[0]} Command
  * @typedef {import("./types").Entity} EntityApi
  * @typedef {import("./types").Me} MeApi
  */
@@ -54,7 +54,7 @@ export class Entity {
 
   get confirmed() {
     const { session } = this.#driver;
-    return (this.visible && session && decode(session.confirmed(this.#data.id))) || this.state;
+    return (this.visible && session && command("confirmed", this.#data.id)(session, 0)) || this.state;
   }
 
   get room() {
@@ -89,16 +89,16 @@ export class Entity {
     return this.#data.visible;
   }
 
-  /** @param {(session: Session, id: number, now: number) => void} command */
+  /** @param {Command} command */
   #run(command) {
     if (!this.hasAuthority && this.isLocal) this.#driver.expireViews();
-    this.#driver.runAndDispatch((session, now) => command(session, this.#data.id, now));
+    this.#driver.runAndDispatch(command);
   }
 
   /** @type {(fields: Record<string, unknown>, teleport: boolean) => void} */
   #write(fields, teleport) {
     const [set, remove] = splitFields(fields);
-    this.#run((session, id, now) => session.write(now, id, encode(set), encode(remove), teleport));
+    this.#run(command("write", this.#data.id, set, remove, teleport));
   }
 
   /** @type {EntityApi["set"]} */
@@ -113,7 +113,7 @@ export class Entity {
 
   /** @type {EntityApi["add"]} */
   add(field, amount = 1) {
-    this.#run((session, id, now) => session.add(now, id, expectText("a field's name", field), encode(amount)));
+    this.#run(command("add", this.#data.id, expectText("a field's name", field), amount));
   }
 
   /** @type {EntityApi["push"]} */
@@ -128,8 +128,7 @@ export class Entity {
 
   /** @type {(field: string, change: object) => void} */
   #patch(field, change) {
-    const patch = encode({ field: expectText("a field's name", field), ...change });
-    this.#run((session, id, now) => session.patch(now, id, patch));
+    this.#run(command("patch", this.#data.id, { field: expectText("a field's name", field), ...change }));
   }
 
   /** @type {EntityApi["onChange"]} */
@@ -158,32 +157,32 @@ export class Entity {
   }
 
   async claim() {
-    return !!(await this.#messages.request((session, now) => session.claim(now, this.#data.id)));
+    return !!(await this.#messages.request(command("claim", this.#data.id)));
   }
 
   /** @type {EntityApi["giveTo"]} */
   giveTo(player) {
     if (player === undefined) throw new BatonError("invalid", "giveTo takes a player, or null for the host");
-    this.#run((session, id) => session.give(id, encode(idOf(player))));
+    this.#run(command("give", this.#data.id, idOf(player)));
   }
 
   /** @type {EntityApi["setParent"]} */
   setParent(parent) {
-    this.#run((session, id) => session.setParent(id, encode(idOf(parent))));
+    this.#run(command("setParent", this.#data.id, idOf(parent)));
   }
 
   /** @type {EntityApi["setRelevancy"]} */
   setRelevancy(relevancy) {
-    this.#run((session, id) => session.setRelevancy(id, encode(relevancyIds(relevancy, idOf))));
+    this.#run(command("setRelevancy", this.#data.id, relevancyIds(relevancy, idOf)));
   }
 
   /** @type {EntityApi["setReplicated"]} */
   setReplicated(replicated) {
-    this.#run((session, id) => session.setReplicated(id, !!replicated));
+    this.#run(command("setReplicated", this.#data.id, !!replicated));
   }
 
   despawn() {
-    this.#run((session, id) => session.despawn(id));
+    this.#run(command("despawn", this.#data.id));
   }
 }
 
@@ -238,7 +237,7 @@ export class Player extends Entity {
     return (this.isLocal && this.#driver.replica.saved?.state) || /** @type {any} */ (null);
   }
 
-  /** @param {(session: Session) => void} command */
+  /** @param {Command} command */
   #runAsMe(command) {
     if (!this.isLocal)
       throw new BatonError("authority", `Only ${this.name || "that player"} can change this: use room.me.`);
@@ -246,16 +245,16 @@ export class Player extends Entity {
   }
 
   setReady(ready = true) {
-    this.#runAsMe((session) => session.setReady(!!ready));
+    this.#runAsMe(command("setReady", !!ready));
   }
 
   /** @type {MeApi["setTeam"]} */
   setTeam(team) {
-    this.#runAsMe((session) => session.setTeam(encode(team)));
+    this.#runAsMe(command("setTeam", team));
   }
 
   /** @type {MeApi["setName"]} */
   setName(name) {
-    this.#runAsMe((session) => session.setName(expectText("a name", name)));
+    this.#runAsMe(command("setName", expectText("a name", name)));
   }
 }

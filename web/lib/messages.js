@@ -1,6 +1,6 @@
 // Messages, and calls that wait for an answer.
 
-import { encode } from "./codec.js";
+import { command } from "./command.js";
 import { Emitter } from "./emitter.js";
 import { BatonError } from "./errors.js";
 import { checkKeys, expectText, sendOptions } from "./fields.js";
@@ -62,9 +62,8 @@ export class Messages {
   send(on, name, payload, options) {
     // `room.host` and `entity.owner` are null where that is the relay.
     const to = options?.to === null ? "host" : this.#idOf(options?.to);
-    const how = encode(sendOptions(options, to, on?.id));
-    expectText("a message's name", name);
-    return this.#driver.runAndDispatch((session) => session.send(name, encode(payload), how));
+    const how = sendOptions(options, to, on?.id);
+    return this.#driver.runAndDispatch(command("send", expectText("a message's name", name), payload, how));
   }
 
   /** @type {(on: EntityData | undefined, name: string, payload: unknown, options?: import("./types").CallOptions) => Promise<any>} */
@@ -72,8 +71,8 @@ export class Messages {
     return this.request((session, now) => {
       checkKeys("call", options, "to timeout");
       const { to = on ? "owner" : "host", timeout = CALL_TIMEOUT_MS } = options ?? {};
-      const how = encode({ to: this.#idOf(to ?? "host"), entity: on?.id });
-      return session.call(now, expectText("a call's name", name), encode(payload), how, encode(timeout));
+      const how = { to: this.#idOf(to ?? "host"), entity: on?.id };
+      return command("call", expectText("a call's name", name), payload, how, timeout)(session, now);
     });
   }
 
@@ -113,8 +112,8 @@ export class Messages {
     /** @type {(value: unknown, code?: string, text?: string) => void} */
     const reply = (value, code, text) => {
       const to = { from: message.from, call: message.call, entity: message.entity };
-      const error = encode(code && { code, message: text });
-      if (this.#driver.session) this.#driver.run((session) => session.reply(encode(to), encode(value), error));
+      const error = code ? { code, message: text } : undefined;
+      if (this.#driver.session) this.#driver.run(command("reply", to, value, error));
     };
     const entry = receiver.handlers.get(name);
     if (!entry) return reply(null, "missing", `the receiver has no handler for "${name}"`);

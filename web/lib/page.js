@@ -1,5 +1,7 @@
 // Tells the client what happens to its page.
 
+import { command } from "./command.js";
+
 /** @typedef {import("./driver.js").Driver} Driver */
 
 /** @type {(driver: Driver, command: Parameters<Driver["run"]>[0]) => void} */
@@ -16,7 +18,7 @@ function tell(driver, command) {
  * @param {Driver} driver
  */
 export function reportVisibility(driver) {
-  if (globalThis.document) tell(driver, (session) => session.setActive(!document.hidden));
+  if (globalThis.document) tell(driver, command("setActive", !document.hidden));
 }
 
 /**
@@ -30,7 +32,7 @@ export function watchPage(driver, seat) {
   let gone = false;
   /** @type {(target: EventTarget, event: string, listener: () => void) => void} */
   const on = (target, event, listener) => target.addEventListener(event, listener, { signal: stop.signal });
-  const reconnect = () => gone || tell(driver, (session) => session.wake());
+  const reconnect = () => gone || tell(driver, command("wake"));
 
   on(document, "visibilitychange", () => {
     reportVisibility(driver);

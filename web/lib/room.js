@@ -1,7 +1,8 @@
 // The room as a game sees it. types.d.ts documents each member.
 
 import { checkLink, pageUrl } from "./address.js";
-import { decode, encode } from "./codec.js";
+import { encode } from "./codec.js";
+import { command } from "./command.js";
 import { attempt, Emitter } from "./emitter.js";
 import { idOf } from "./entity.js";
 import { checkKeys, expectText, settingsOf, spawnOptions } from "./fields.js";
@@ -50,7 +51,7 @@ export class Room {
     this.#replica = driver.replica;
     this.#messages = messages;
     this.#me = driver.replica.entity(driver.replica.me);
-    this.#stats = decode(driver.run((session) => session.stats()));
+    this.#stats = driver.run(command("stats"));
     this.resumed = join.resumed;
   }
 
@@ -136,7 +137,7 @@ export class Room {
   }
 
   get stats() {
-    if (this.#driver.session) this.#stats = decode(this.#driver.session.stats());
+    if (this.#driver.session) this.#stats = command("stats")(this.#driver.session, 0);
     return this.#stats;
   }
 
@@ -159,9 +160,8 @@ export class Room {
 
   /** @type {Api["spawn"]} */
   spawn(kind, state, options) {
-    const [fields, how] = [encode(state ?? {}), encode(spawnOptions(options, idOf))];
     // Nothing is dispatched yet: the listeners run after the caller has its entity.
-    const id = this.#driver.run((session, now) => session.spawn(now, expectText("a kind", kind), fields, how));
+    const id = this.#driver.run(command("spawn", expectText("a kind", kind), state ?? {}, spawnOptions(options, idOf)));
     return this.#replica.entity(id);
   }
 
@@ -227,36 +227,32 @@ export class Room {
   }
 
   /** @type {Api["input"]} */
-  input(command, options) {
+  input(input, options) {
     checkKeys("input", options, "once");
-    // Normalising a zero vector gives NaN, which in a command means "none".
-    const bytes = encode(command, 0);
-    this.#driver.runAndDispatch((session, now) =>
-      options?.once ? session.inputOnce(now, bytes) : session.input(now, bytes),
-    );
+    this.#driver.runAndDispatch(command(options?.once ? "inputOnce" : "input", input));
   }
 
   start() {
-    this.#driver.runAndDispatch((session) => session.start());
+    this.#driver.runAndDispatch(command("start"));
   }
 
   returnToLobby() {
-    this.#driver.runAndDispatch((session) => session.returnToLobby());
+    this.#driver.runAndDispatch(command("returnToLobby"));
   }
 
   /** @type {Api["kick"]} */
   kick(player, reason = "") {
-    this.#driver.runAndDispatch((session) => session.kick(encode(idOf(player)), expectText("a reason", reason)));
+    this.#driver.runAndDispatch(command("kick", idOf(player), expectText("a reason", reason)));
   }
 
   /** @type {Api["configure"]} */
   configure(settings) {
-    this.#driver.runAndDispatch((session) => session.configure(encode(settingsOf(settings))));
+    this.#driver.runAndDispatch(command("configure", settingsOf(settings)));
   }
 
   /** @type {Api["changeScene"]} */
   changeScene(scene) {
-    this.#driver.runAndDispatch((session) => session.changeScene(encode(scene)));
+    this.#driver.runAndDispatch(command("changeScene", scene));
   }
 
   /** @type {Api["setLink"]} */

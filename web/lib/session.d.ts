@@ -9,6 +9,62 @@ type Text = string;
 type HeldText = string;
 type Bytes = Uint8Array<ArrayBuffer>;
 type OwnedBytes = Uint8Array;
+type u64 = number;
+type Id = number;
+type Name = string;
+type Names = string[];
+type Value = any;
+type Label = unknown;
+type Target = unknown;
+type Fields = Record<string, unknown>;
+type FieldPatch = object;
+type Failure = object;
+type Message = object;
+type Relevancy = unknown;
+type SendOptions = object;
+type SpawnOptions = object;
+type Stats = any;
+
+/** What `Session.command` takes and answers. */
+export interface Commands {
+    stats(): Stats;
+    /** Whether the game finds a player that it has set up: by this seat's secret if it has `played` with that, or by identity. */
+    resumed(played: bool): bool;
+    setActive(active: bool): void;
+    wake(): void;
+    leave(): void;
+    spawn(kind: Name, state: Fields, options: SpawnOptions): Id;
+    despawn(id: Id): void;
+    /** Sets the fields in `set`, and removes those that `remove` lists. */
+    write(id: Id, set: Fields, remove: Names, teleport: bool): void;
+    add(id: Id, field: Name, amount: f64): void;
+    /** `patch` has a `field`, and `push` or `set` and `remove`. */
+    patch(id: Id, patch: FieldPatch): void;
+    /** The authority's newest values, or `null` for an entity that is out of view. */
+    confirmed(id: Id): Value;
+    /** Answers with the number of the call that the room answers. */
+    claim(id: Id): u64;
+    give(id: Id, player: Option<Target>): void;
+    setParent(id: Id, parent: Option<Target>): void;
+    setRelevancy(id: Id, relevancy: Relevancy): void;
+    setReplicated(id: Id, replicated: bool): void;
+    /** Answers false if the queue to the room is full. */
+    send(name: Name, payload: Value, options: SendOptions): bool;
+    /** Answers with the call's number. */
+    call(name: Name, payload: Value, options: SendOptions, timeout: f64): u64;
+    /** Answers a call with `value`, unless there is an `error`. */
+    reply(to: Message, value: Value, error: Option<Failure>): void;
+    setReady(ready: bool): void;
+    setTeam(team: Label): void;
+    setName(name: Name): void;
+    start(): void;
+    returnToLobby(): void;
+    changeScene(scene: Label): void;
+    configure(settings: Fields): void;
+    kick(player: Target, reason: Name): void;
+    input(command: Value): void;
+    inputOnce(command: Fields): void;
+}
 
 /** Runs the rules for a hosting player. Its times are room time. */
 export interface Engine {
@@ -73,40 +129,19 @@ export enum Polled {
  */
 export class Session {
     free(): void;
-    add(now: number, id: number, field: string, amount: Uint8Array | number[]): void;
     /**
-     * Returns the call's number.
+     * Takes a list of the name of one of the `Commands` and its arguments, and returns its answer.
      */
-    call(now: number, name: string, payload: Uint8Array | number[], options: Uint8Array | number[], timeout: Uint8Array | number[]): number;
-    changeScene(scene: Uint8Array | number[]): void;
-    /**
-     * Returns the number of the call that the room answers.
-     */
-    claim(now: number, id: number): number;
-    configure(settings: Uint8Array | number[]): void;
-    /**
-     * The authority's newest values, or `null` for an entity that is out of view.
-     */
-    confirmed(id: number): Uint8Array;
-    despawn(id: number): void;
+    command(now: number, command: Uint8Array | number[]): Uint8Array;
     /**
      * Moves the views to `now`, and returns what has changed in them; see views.rs.
      */
     frame(now: number): Uint8Array;
-    give(id: number, player: Uint8Array | number[]): void;
     hostWith(engine: Engine): void;
-    inputOnce(now: number, command: Uint8Array | number[]): void;
-    input(now: number, command: Uint8Array | number[]): void;
-    kick(player: Uint8Array | number[], reason: string): void;
-    leave(now: number): void;
     /**
      * `rules` is their description, or `null`.
      */
     constructor(transport: Transport, secret: string, options: Uint8Array | number[], rules: Uint8Array | number[], link: Uint8Array | number[]);
-    /**
-     * `patch` has a `field`, and `push` or `set` and `remove`.
-     */
-    patch(now: number, id: number, patch: Uint8Array | number[]): void;
     /**
      * Only in baton-predict.wasm. `rules` is the script's description.
      */
@@ -120,36 +155,10 @@ export class Session {
      */
     reducePrediction(reduced: boolean): void;
     /**
-     * Answers a call with `value`, unless there is an `error`.
-     */
-    reply(message: Uint8Array | number[], value: Uint8Array | number[], error: Uint8Array | number[]): void;
-    /**
      * Hands over the events since the last report.
      */
     report(listener: Listener): void;
-    /**
-     * Whether the game finds a player that it has set up: by this seat's secret if it has `played` with that, or by identity.
-     */
-    resumed(played: boolean): boolean;
-    returnToLobby(): void;
-    /**
-     * Returns false if the queue to the room is full.
-     */
-    send(name: string, payload: Uint8Array | number[], options: Uint8Array | number[]): boolean;
-    setActive(active: boolean): void;
     setLink(link: Uint8Array | number[]): void;
-    setName(name: string): void;
-    setParent(id: number, parent: Uint8Array | number[]): void;
-    setReady(ready: boolean): void;
-    setRelevancy(id: number, relevancy: Uint8Array | number[]): void;
-    setReplicated(id: number, replicated: boolean): void;
-    setTeam(team: Uint8Array | number[]): void;
-    /**
-     * Returns the entity's id.
-     */
-    spawn(now: number, kind: string, state: Uint8Array | number[], options: Uint8Array | number[]): number;
-    start(): void;
-    stats(): Uint8Array;
     suspend(now: number): void;
     /**
      * Room time in milliseconds.
@@ -159,12 +168,7 @@ export class Session {
      * When to pump if nothing else happens.
      */
     timeout(): number;
-    wake(): void;
     wantsHost(): boolean;
-    /**
-     * Sets the fields in `set`, and removes those that `remove` lists.
-     */
-    write(now: number, id: number, set: Uint8Array | number[], remove: Uint8Array | number[], teleport: boolean): void;
 }
 
 /** A connection that can be opened again and again: a WebSocket, or the offline room. */

@@ -1,249 +1,141 @@
 //! Everything that a page can ask of its client.
+//!
+//! All commands cross through one function. One export for each would take a twentieth of what a join downloads.
 
-use baton_internal::client::ForeignRules;
-use baton_internal::script::Description;
-use baton_internal::transport::Degraded;
-use baton_internal::{Client, Error, Fields, JoinOptions, Label, Name, Transport, Value};
+use baton_internal::client::Internals;
+use baton_internal::{
+    Client, Error, Fault, FieldPatch, Fields, Id, Label, Message, Millis, Name, Relevancy, Result, SendOptions,
+    SpawnOptions, Stats, Value, Wire,
+};
 use wasm_bindgen::prelude::*;
 
-use super::convert::{Outcome, from_id, read, to_id, write};
-use super::events::{Listener, Reporter};
-use super::hosting::Engine;
-use super::transport::JsTransport;
-use super::views::Views;
+/// What TypeScript makes of the types below. The core checks what is `unknown` there.
+#[wasm_bindgen(typescript_custom_section)]
+const TYPES: &str = "type u64 = number;
+type Id = number;
+type Name = string;
+type Names = string[];
+type Value = any;
+type Label = unknown;
+type Target = unknown;
+type Fields = Record<string, unknown>;
+type FieldPatch = object;
+type Failure = object;
+type Message = object;
+type Relevancy = unknown;
+type SendOptions = object;
+type SpawnOptions = object;
+type Stats = any;";
 
-/// One player's client. A `Uint8Array` holds one value in the form of codec.js, and so does a thrown error.
-#[wasm_bindgen]
-pub struct Session {
-    pub(super) client: Client,
-    transport: Degraded<JsTransport>,
-    reporter: Reporter,
-    views: Views,
+type Names = Vec<Name>;
+type Failure = Error;
+/// An entity or a player that the game has named.
+type Target = Id;
+
+/// Declares [`perform`], and the TypeScript interface that says what it takes.
+macro_rules! commands {
+    (
+        |$client:ident, $now:ident|
+        $($(#[doc = $doc:literal])* $name:literal($($argument:ident: $type:ty),*) $(-> $answer:ty)? = $body:expr;)*
+    ) => {
+        /// Carries out a list of a command's name and its arguments.
+        pub(super) fn perform($client: &mut Client, $now: Millis, command: &[Value]) -> Result<Value> {
+            let (mut arguments, mut answer) = (Arguments { rest: command, fault: Fault::default() }, Value::Null);
+            let outcome = match &*arguments.take::<Name>() {
+                $($name => {
+                    $(let $argument: $type = arguments.take();)*
+                    if arguments.fault.is_noted() {
+                        Ok(())
+                    } else {
+                        $body$(.map(|result: $answer| answer = result.to_value()))?
+                    }
+                })*
+                _ => unreachable!("TypeScript holds the library to the list"),
+            };
+            arguments.fault.check().and(outcome).map(|()| answer)
+        }
+
+        #[wasm_bindgen(typescript_custom_section)]
+        const COMMANDS: &str = concat!(
+            "/** What `Session.command` takes and answers. */\nexport interface Commands {\n",
+            $(
+                $("    /**", $doc, " */\n",)*
+                "    ", $name, "(", $(stringify!($argument), ": ", stringify!($type), ", ",)* "): ",
+                super::interface::returned!($($answer)?), ";\n",
+            )*
+            "}",
+        );
+    };
 }
 
-// Running the client.
-#[wasm_bindgen]
-impl Session {
-    /// `rules` is their description, or `null`.
-    #[wasm_bindgen(constructor)]
-    pub fn new(transport: JsTransport, secret: &str, options: &[u8], rules: &[u8], link: &[u8]) -> Outcome<Session> {
-        let mut options: JoinOptions = read(options)?;
-        let rules: Option<Description> = read(rules)?;
-        if let Some(rules) = &rules {
-            options.fields = rules.fields.merged(&options.fields)?;
-        }
-        let mut client = Client::new(options, secret);
-        if let Some(rules) = rules {
-            client.offer_hosting(rules.hz, rules.version, &rules.fingerprint, rules.room);
-        }
-        let transport = Degraded::new(transport, read(link)?, baton_internal::keyed_id(secret).0);
-        Ok(Self { client, transport, reporter: Reporter::default(), views: Views::default() })
-    }
+commands! {
+    |client, now|
 
-    /// Reads and sends what is due.
-    pub fn pump(&mut self, now: f64) {
-        self.client.pump(now, &mut self.transport);
-    }
-
-    /// Hands over the events since the last report.
-    pub fn report(&mut self, listener: &Listener) {
-        self.reporter.report(&mut self.client, &mut self.views, listener);
-    }
-
-    /// Moves the views to `now`, and returns what has changed in them; see views.rs.
-    pub fn frame(&mut self, now: f64) -> Vec<u8> {
-        self.views.advance(&mut self.client, now)
-    }
-
-    /// When to pump if nothing else happens.
-    pub fn timeout(&self) -> f64 {
-        let never = f64::INFINITY;
-        self.client.poll_timeout().unwrap_or(never).min(self.transport.poll_timeout().unwrap_or(never))
-    }
-
-    /// Room time in milliseconds.
-    pub fn time(&self, now: f64) -> f64 {
-        self.client.room_time(now)
-    }
-
-    pub fn stats(&self) -> Vec<u8> {
-        write(&self.client.stats())
-    }
-
+    "stats"() -> Stats = Ok(client.stats());
     /// Whether the game finds a player that it has set up: by this seat's secret if it has `played` with that, or by identity.
-    pub fn resumed(&self, played: bool) -> bool {
-        self.client.inherited() || played && self.client.resumed()
-    }
-
-    #[wasm_bindgen(js_name = setLink)]
-    pub fn set_link(&mut self, link: &[u8]) -> Outcome {
-        self.transport.set_network(read(link)?);
+    "resumed"(played: bool) -> bool = Ok(client.inherited() || played && client.resumed());
+    "setActive"(active: bool) = client.set_active(active);
+    "wake"() = {
+        client.wake();
         Ok(())
-    }
+    };
+    "leave"() = {
+        client.leave(now);
+        Ok(())
+    };
 
-    #[wasm_bindgen(js_name = setActive)]
-    pub fn set_active(&mut self, active: bool) -> Outcome {
-        Ok(self.client.set_active(active)?)
-    }
-
-    pub fn suspend(&mut self, now: f64) {
-        self.client.suspend(now, &mut self.transport);
-    }
-
-    pub fn wake(&mut self) {
-        self.client.wake();
-    }
-
-    pub fn leave(&mut self, now: f64) {
-        self.client.leave(now);
-    }
-}
-
-// Entities.
-#[wasm_bindgen]
-impl Session {
-    /// Returns the entity's id.
-    pub fn spawn(&mut self, now: f64, kind: &str, state: &[u8], options: &[u8]) -> Outcome<f64> {
-        Ok(from_id(self.client.spawn(now, kind, read(state)?, read(options)?)?))
-    }
-
-    pub fn despawn(&mut self, id: f64) -> Outcome {
-        Ok(self.client.despawn(to_id(id))?)
-    }
-
+    "spawn"(kind: Name, state: Fields, options: SpawnOptions) -> Id = client.spawn(now, &kind, state, options);
+    "despawn"(id: Id) = client.despawn(id);
     /// Sets the fields in `set`, and removes those that `remove` lists.
-    pub fn write(&mut self, now: f64, id: f64, set: &[u8], remove: &[u8], teleport: bool) -> Outcome {
-        let (id, set, remove): (_, Fields, Vec<Name>) = (to_id(id), read(set)?, read(remove)?);
-        if teleport {
-            self.client.teleport(now, id, set)?;
-        } else if !set.is_empty() || remove.is_empty() {
-            self.client.set(now, id, set)?;
-        }
-        if !remove.is_empty() {
-            self.client.remove(now, id, &remove.iter().map(|name| &**name).collect::<Vec<_>>())?;
-        }
-        Ok(())
-    }
-
-    pub fn add(&mut self, now: f64, id: f64, field: &str, amount: &[u8]) -> Outcome {
-        Ok(self.client.add(now, to_id(id), field, read(amount)?)?)
-    }
-
+    "write"(id: Id, set: Fields, remove: Names, teleport: bool) = write(client, now, id, set, remove, teleport);
+    "add"(id: Id, field: Name, amount: f64) = client.add(now, id, &field, amount);
     /// `patch` has a `field`, and `push` or `set` and `remove`.
-    pub fn patch(&mut self, now: f64, id: f64, patch: &[u8]) -> Outcome {
-        Ok(self.client.apply_patch(now, to_id(id), read(patch)?)?)
-    }
-
+    "patch"(id: Id, patch: FieldPatch) = client.apply_patch(now, id, patch);
     /// The authority's newest values, or `null` for an entity that is out of view.
-    pub fn confirmed(&self, id: f64) -> Vec<u8> {
-        write(&self.client.entity(to_id(id)).map(|entity| entity.confirmed().clone()))
-    }
+    "confirmed"(id: Id) -> Value = Ok(client.entity(id).map_or(Value::Null, |entity| entity.confirmed().to_value()));
+    /// Answers with the number of the call that the room answers.
+    "claim"(id: Id) -> u64 = client.claim(now, id);
+    "give"(id: Id, player: Option<Target>) = client.give(id, player);
+    "setParent"(id: Id, parent: Option<Target>) = client.set_parent(id, parent);
+    "setRelevancy"(id: Id, relevancy: Relevancy) = client.set_relevancy(id, relevancy);
+    "setReplicated"(id: Id, replicated: bool) = client.set_replicated(id, replicated);
 
-    /// Returns the number of the call that the room answers.
-    pub fn claim(&mut self, now: f64, id: f64) -> Outcome<f64> {
-        Ok(self.client.claim(now, to_id(id))? as f64)
-    }
-
-    pub fn give(&mut self, id: f64, player: &[u8]) -> Outcome {
-        Ok(self.client.give(to_id(id), read(player)?)?)
-    }
-
-    #[wasm_bindgen(js_name = setParent)]
-    pub fn set_parent(&mut self, id: f64, parent: &[u8]) -> Outcome {
-        Ok(self.client.set_parent(to_id(id), read(parent)?)?)
-    }
-
-    #[wasm_bindgen(js_name = setRelevancy)]
-    pub fn set_relevancy(&mut self, id: f64, relevancy: &[u8]) -> Outcome {
-        Ok(self.client.set_relevancy(to_id(id), read(relevancy)?)?)
-    }
-
-    #[wasm_bindgen(js_name = setReplicated)]
-    pub fn set_replicated(&mut self, id: f64, replicated: bool) -> Outcome {
-        Ok(self.client.set_replicated(to_id(id), replicated)?)
-    }
-}
-
-// Messages.
-#[wasm_bindgen]
-impl Session {
-    /// Returns false if the queue to the room is full.
-    pub fn send(&mut self, name: &str, payload: &[u8], options: &[u8]) -> Outcome<bool> {
-        Ok(self.client.send(name, read::<Value>(payload)?, read(options)?)?)
-    }
-
-    /// Returns the call's number.
-    pub fn call(&mut self, now: f64, name: &str, payload: &[u8], options: &[u8], timeout: &[u8]) -> Outcome<f64> {
-        Ok(self.client.call(now, name, read::<Value>(payload)?, read(options)?, read(timeout)?)? as f64)
-    }
-
+    /// Answers false if the queue to the room is full.
+    "send"(name: Name, payload: Value, options: SendOptions) -> bool = client.send(&name, payload, options);
+    /// Answers with the call's number.
+    "call"(name: Name, payload: Value, options: SendOptions, timeout: f64) -> u64 =
+        client.call(now, &name, payload, options, timeout);
     /// Answers a call with `value`, unless there is an `error`.
-    pub fn reply(&mut self, message: &[u8], value: &[u8], error: &[u8]) -> Outcome {
-        let result = read::<Option<Error>>(error)?.map_or(Ok(read(value)?), Err);
-        Ok(self.client.reply(&read(message)?, result)?)
-    }
+    "reply"(to: Message, value: Value, error: Option<Failure>) = client.reply(&to, error.map_or(Ok(value), Err));
+
+    "setReady"(ready: bool) = client.set_ready(ready);
+    "setTeam"(team: Label) = client.set_team(team.as_str());
+    "setName"(name: Name) = client.set_name(&name);
+    "start"() = client.start();
+    "returnToLobby"() = client.return_to_lobby();
+    "changeScene"(scene: Label) = client.change_scene(scene.as_str());
+    "configure"(settings: Fields) = client.configure(settings);
+    "kick"(player: Target, reason: Name) = client.kick(player, &reason);
+
+    "input"(command: Value) = client.input(now, command);
+    "inputOnce"(command: Fields) = client.input_once(now, command);
 }
 
-// The lobby.
-#[wasm_bindgen]
-impl Session {
-    #[wasm_bindgen(js_name = setReady)]
-    pub fn set_ready(&mut self, ready: bool) -> Outcome {
-        Ok(self.client.set_ready(ready)?)
+fn write(client: &mut Client, now: Millis, id: Id, set: Fields, remove: Names, teleport: bool) -> Result {
+    if teleport || !set.is_empty() || remove.is_empty() {
+        client.change(now, id, set, Vec::new(), teleport)?;
     }
-
-    #[wasm_bindgen(js_name = setTeam)]
-    pub fn set_team(&mut self, team: &[u8]) -> Outcome {
-        Ok(self.client.set_team(read::<Label>(team)?.as_str())?)
-    }
-
-    #[wasm_bindgen(js_name = setName)]
-    pub fn set_name(&mut self, name: &str) -> Outcome {
-        Ok(self.client.set_name(name)?)
-    }
-
-    pub fn start(&mut self) -> Outcome {
-        Ok(self.client.start()?)
-    }
-
-    #[wasm_bindgen(js_name = returnToLobby)]
-    pub fn return_to_lobby(&mut self) -> Outcome {
-        Ok(self.client.return_to_lobby()?)
-    }
-
-    #[wasm_bindgen(js_name = changeScene)]
-    pub fn change_scene(&mut self, scene: &[u8]) -> Outcome {
-        Ok(self.client.change_scene(read::<Label>(scene)?.as_str())?)
-    }
-
-    pub fn configure(&mut self, settings: &[u8]) -> Outcome {
-        Ok(self.client.configure(read(settings)?)?)
-    }
-
-    pub fn kick(&mut self, player: &[u8], reason: &str) -> Outcome {
-        Ok(self.client.kick(read(player)?, reason)?)
-    }
+    if remove.is_empty() { Ok(()) } else { client.change(now, id, Fields::new(), remove, false) }
 }
 
-// Rules.
-#[wasm_bindgen]
-impl Session {
-    pub fn input(&mut self, now: f64, command: &[u8]) -> Outcome {
-        Ok(self.client.input(now, read::<Value>(command)?)?)
-    }
+struct Arguments<'a> {
+    rest: &'a [Value],
+    fault: Fault,
+}
 
-    #[wasm_bindgen(js_name = inputOnce)]
-    pub fn input_once(&mut self, now: f64, command: &[u8]) -> Outcome {
-        Ok(self.client.input_once(now, read(command)?)?)
-    }
-
-    #[wasm_bindgen(js_name = wantsHost)]
-    pub fn wants_host(&self) -> bool {
-        self.client.wants_host()
-    }
-
-    #[wasm_bindgen(js_name = hostWith)]
-    pub fn host_with(&mut self, engine: Engine) {
-        self.client.host_with(Box::new(engine));
+impl Arguments<'_> {
+    #[inline(never)]
+    fn take<T: Wire + Default>(&mut self) -> T {
+        self.rest.split_off_first().and_then(|value| T::parse(value, &mut self.fault)).unwrap_or_default()
     }
 }

@@ -33,7 +33,3 @@ pub fn write(value: &impl Wire) -> Vec<u8> {
 pub fn from_id(id: Id) -> f64 {
     id.0 as f64
 }
-
-pub fn to_id(number: f64) -> Id {
-    Id(number as u64)
-}

@@ -4,7 +4,7 @@ use baton_internal::Rules;
 use baton_internal::client::ForeignRules;
 use wasm_bindgen::prelude::*;
 
-use super::commands::Session;
+use super::client::Session;
 use super::convert::Outcome;
 use crate::scripted::{Callee, scripted};
 

@@ -20,7 +20,7 @@ pub mod transport;
 mod wire;
 
 pub use client::{Client, ClientEvent, Entity, Miss, Prediction, Role, Stats, Status};
-pub use model::convert::Wire;
+pub use model::convert::{Fault, Wire};
 pub use model::error::{Code, Error, Result};
 pub use model::id::{Id, SHARED, keyed_id, saved_id};
 #[cfg(feature = "room")]

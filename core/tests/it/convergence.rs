@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use baton_internal::client::Internals;
 use baton_internal::sim::{Network, Sim, Who};
 use baton_internal::{
     Audience, Client, Declaration, Delivery, Encoding, FieldPatch, Fields, Id, JoinOptions, Millis, Orphan, Relevancy,

@@ -1,6 +1,7 @@
 //! Under rules that do anything at all, through restarts and changes of host, the room, the rules' copy of it and
 //! every replica stay the same, and nothing that a hook did is kept in part.
 
+use baton_internal::client::Internals;
 use baton_internal::rules::WORLD_STATE;
 use baton_internal::sim::{Network, Probe, Sim, Who};
 use baton_internal::{

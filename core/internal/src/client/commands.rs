@@ -6,8 +6,8 @@ use crate::model::id::BLOCK;
 use crate::model::{Meta, check_name};
 use crate::store::Authority;
 use crate::{
-    Code, Delivery, Error, FieldPatch, Fields, Hosting, Id, LocalTime, Message, Millis, Mode, PLAYER_KIND, Relevancy,
-    Request, Result, SHARED, SendOptions, SpawnOptions, Target, Transport, Update, Value, Wire, keyed_id,
+    Code, Delivery, Error, FieldPatch, Fields, Id, LocalTime, Message, Millis, PLAYER_KIND, Relevancy, Request, Result,
+    SHARED, SendOptions, SpawnOptions, Target, Transport, Update, Value, Wire, keyed_id,
 };
 
 /// How long a claim waits for the room: as long as a link can be down before the game hears of it.
@@ -49,7 +49,7 @@ impl Client {
         }
     }
 
-    fn check_seat(&self) -> Result {
+    pub(super) fn check_seat(&self) -> Result {
         self.check_open()?;
         let watches = self.connection.hello().options.spectate;
         if watches { Err(Error::new(Code::Authority, "a spectator can only watch")) } else { Ok(()) }
@@ -98,18 +98,17 @@ impl Client {
     /// Appends to a list; a missing field counts as an empty one. Only the new items are sent, and on [`SHARED`] the
     /// room appends them, so none is lost.
     pub fn push(&mut self, now: Millis, id: Id, field: &str, items: impl IntoIterator<Item: Into<Value>>) -> Result {
-        self.apply_patch(now, id, FieldPatch::pushing(field, items.into_iter().map(Into::into).collect()))
+        self.change_inside(now, id, FieldPatch::pushing(field, items.into_iter().map(Into::into).collect()))
     }
 
     /// Sets and removes keys of an object, or places of a list, in the same way. A missing field counts as an empty object.
     ///
     /// Places are written as numbers, such as `"3"`, and count as before the patch. Later items close a gap.
     pub fn patch(&mut self, now: Millis, id: Id, field: &str, set: Fields, remove: &[&str]) -> Result {
-        self.apply_patch(now, id, FieldPatch::changing(field, set, remove))
+        self.change_inside(now, id, FieldPatch::changing(field, set, remove))
     }
 
-    #[doc(hidden)]
-    pub fn apply_patch(&mut self, now: Millis, id: Id, mut patch: FieldPatch) -> Result {
+    pub(super) fn change_inside(&mut self, now: Millis, id: Id, mut patch: FieldPatch) -> Result {
         self.check_seat()?;
         let (rights, entity) = (self.replica.rights(id)?, self.replica.find(id)?);
         rights.check_write(self.id(), &patch.write(id, Value::Null))?;
@@ -150,7 +149,7 @@ impl Client {
         update.set.iter().try_for_each(|(name, value)| self.requests.check_size(value).map_err(|e| e.within(name)))
     }
 
-    fn write(&mut self, now: LocalTime, mut update: Update, teleport: bool) -> Result {
+    pub(super) fn write(&mut self, now: LocalTime, mut update: Update, teleport: bool) -> Result {
         let (id, exact) = (update.id, update.set.clone());
         self.check_write(&mut update)?;
         let Some((entity, schema)) = self.replica.entity_mut(id).filter(|_| id != SHARED) else {
@@ -446,97 +445,5 @@ impl Client {
     /// The `verdict` of a room without rules. Under rules only the room can tell.
     fn check_lead(&self, verdict: Result) -> Result {
         if self.replica.authority() == Authority::Owners { verdict } else { Ok(()) }
-    }
-}
-
-// Rules.
-impl Client {
-    /// Predicts with `rules` and offers to host them. Call it before the first `pump`.
-    #[cfg(feature = "room")]
-    pub fn set_rules(&mut self, rules: impl crate::Rules + Clone + 'static) -> Result {
-        let fields = &mut self.connection.hello_mut().options.fields;
-        *fields = rules.fields().merged(fields)?;
-        self.offer_hosting(rules.hz(), rules.version(), &rules.fingerprint(), rules.room());
-        self.predict_with(Box::new(rules.clone()))?;
-        self.host_with(Box::new(crate::rules::Runner::new(Box::new(rules))));
-        Ok(())
-    }
-
-    /// Sets the command that each following tick takes. Numbers that are not finite count as 0.
-    pub fn input(&mut self, now: Millis, command: impl Into<Value>) -> Result {
-        self.check_input()?;
-        self.inputs.hold(&command.into(), self.replica.schema(), self.welcome.nesting)?;
-        self.tick_inputs(LocalTime::at(now));
-        Ok(())
-    }
-
-    /// Adds to the command of the next tick alone, so that a tap is never lost.
-    pub fn input_once(&mut self, now: Millis, command: Fields) -> Result {
-        self.check_input()?;
-        self.inputs.add_once(&command, self.replica.schema(), self.welcome.nesting)?;
-        self.tick_inputs(LocalTime::at(now));
-        Ok(())
-    }
-
-    /// While true, only this player's avatar is predicted and the rest is interpolated: for a device that is too slow.
-    pub fn reduce_prediction(&mut self, reduced: bool) {
-        self.predictor.iter_mut().for_each(|predictor| predictor.set_alone(reduced));
-    }
-
-    /// From now on runs every predicted tick twice. A [`ClientEvent::Error`] names the first field that differs.
-    #[cfg(feature = "sim")]
-    pub(crate) fn replay_twice(&mut self) {
-        self.predictor.iter_mut().for_each(|predictor| predictor.replay_twice());
-    }
-
-    fn check_input(&self) -> Result {
-        self.check_seat()?;
-        let no_rules = || Error::invalid("input needs rules, and this room has none: join with `rules`, or use set");
-        if self.replica.authority() == Authority::Rules { Ok(()) } else { Err(no_rules()) }
-    }
-}
-
-/// Gives a client rules that live outside it: in a script, or in another wasm module.
-pub trait ForeignRules {
-    /// Predicts this player's avatar, and the kinds that `rules` list. Call it before the first `pump`.
-    #[cfg(feature = "room")]
-    fn predict_with(&mut self, rules: Box<dyn crate::Rules>) -> Result;
-
-    /// Tells the room that this client can run rules at `hz` ticks a second; a room that it opens is
-    /// then hosted. Call it before the first `pump`, and put the rules' fields in the join options.
-    fn offer_hosting(&mut self, hz: u32, version: u32, fingerprint: &str, room: crate::RoomOptions);
-
-    /// Supplies what runs the rules. It may come late: see [`wants_host`](Self::wants_host).
-    fn host_with(&mut self, hosting: Box<dyn Hosting>);
-
-    /// Whether the room is hosted and [`host_with`](Self::host_with) has yet to be called.
-    fn wants_host(&self) -> bool;
-}
-
-impl ForeignRules for Client {
-    #[cfg(feature = "room")]
-    fn predict_with(&mut self, rules: Box<dyn crate::Rules>) -> Result {
-        let (kinds, most) = (rules.predict(), crate::model::limits::PREDICTED_KINDS);
-        if kinds.len() > most {
-            return Err(Error::limit("the number of predicted kinds", most));
-        }
-        self.predictor = Some(Box::new(super::predictor::Predictor::new(rules)));
-        self.connection.hello_mut().claim.predict = Some(kinds);
-        Ok(())
-    }
-
-    fn offer_hosting(&mut self, hz: u32, version: u32, fingerprint: &str, room: crate::RoomOptions) {
-        let claim = &mut self.connection.hello_mut().claim;
-        // Rules of another version are other rules, whatever their fingerprint.
-        let rules = crate::keyed_id(fingerprint).0 ^ u64::from(version ^ crate::rules::FIRST_VERSION);
-        (claim.hz, claim.rules, claim.rules_version, claim.rules_room) = (Some(hz), Some(rules), Some(version), room);
-    }
-
-    fn host_with(&mut self, hosting: Box<dyn Hosting>) {
-        self.host.set_rules(hosting);
-    }
-
-    fn wants_host(&self) -> bool {
-        !self.host.has_rules() && self.connection.hello().claim.hz.is_some() && self.info().mode == Mode::Hosted
     }
 }

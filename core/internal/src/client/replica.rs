@@ -178,6 +178,12 @@ impl Replica {
         }
     }
 
+    pub fn end_countdown(&mut self, events: &mut Events) {
+        self.info.phase = Phase::Playing;
+        events.emit(ClientEvent::Room);
+        events.emit(ClientEvent::Phase(Phase::Playing));
+    }
+
     /// When the countdown ends. Each client starts by the room's clock, not by a message, so all start together.
     pub fn countdown_end(&self) -> RoomTime {
         let counting = self.info.phase == Phase::Countdown && self.info.playback.is_none();

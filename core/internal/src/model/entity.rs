@@ -1,7 +1,7 @@
 //! What describes an entity, besides its fields.
 
 use super::{PLAYER_KIND, SHARED_KIND, check_name, label};
-use crate::model::convert::{expected, record};
+use crate::model::convert::{expected, find_word, record};
 use crate::model::words::words;
 use crate::{Error, Fields, Id, Name, Result, Value, Wire};
 
@@ -66,10 +66,13 @@ impl Wire for Relevancy {
     }
 
     fn from_value(value: &Value) -> Result<Self> {
-        let words = [Self::Always, Self::Owner, Self::Parent, Self::Hidden, Self::OwnTeam];
-        let word = value.as_str().map(|word| Value::from(word.trim_ascii().to_ascii_lowercase()));
-        if let Some(found) = words.into_iter().find(|r| Some(r.to_value()) == word) {
-            return Ok(found);
+        match find_word(value, &["always", "owner", "parent", "hidden", "team"]) {
+            Some(0) => return Ok(Self::Always),
+            Some(1) => return Ok(Self::Owner),
+            Some(2) => return Ok(Self::Parent),
+            Some(3) => return Ok(Self::Hidden),
+            Some(_) => return Ok(Self::OwnTeam),
+            None => {}
         }
         match (value.get("distance").as_f64(), value.get("team"), value.get("players")) {
             (Some(distance), ..) => Ok(Self::Distance(distance)),

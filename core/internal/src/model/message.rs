@@ -1,6 +1,6 @@
 //! Messages, as they are sent and received.
 
-use crate::model::convert::{expected, record};
+use crate::model::convert::{expected, find_word, record};
 use crate::model::words::words;
 use crate::{Id, Name, Result, Value, Wire};
 
@@ -47,9 +47,8 @@ impl Wire for Target {
     }
 
     fn from_value(value: &Value) -> Result<Self> {
-        let words = [Self::Others, Self::All, Self::Host, Self::Owner];
-        let word = value.as_str().map(|word| Value::from(word.trim_ascii().to_ascii_lowercase()));
-        let found = words.into_iter().find(|target| Some(target.to_value()) == word);
+        let found = find_word(value, &["others", "all", "host", "owner"]);
+        let found = found.map(|place| [Self::Others, Self::All, Self::Host, Self::Owner][place]);
         found.or(value.as_id().map(Self::Player)).ok_or_else(|| expected("others, all, host, owner or a player"))
     }
 }

@@ -2,8 +2,11 @@
 
 /// An enum that [`words!`] has declared.
 pub trait Word: Copy + 'static {
-    /// Every variant, with its word.
-    const ALL: &[(Self, &str)];
+    /// Every variant.
+    const VARIANTS: &[Self];
+
+    /// Their words, in the same order.
+    const WORDS: &[&str];
 
     /// This variant's word.
     fn word(self) -> &'static str;
@@ -22,14 +25,13 @@ macro_rules! words {
         impl $name {
             /// The word for this on the wire and in JavaScript.
             pub fn as_str(self) -> &'static str {
-                Self::ALL[self as usize].1
+                <Self as $crate::model::words::Word>::WORDS[self as usize]
             }
-
-            const ALL: &[(Self, &str)] = &[$((Self::$variant, $word)),*];
         }
 
         impl $crate::model::words::Word for $name {
-            const ALL: &[(Self, &str)] = Self::ALL;
+            const VARIANTS: &[Self] = &[$(Self::$variant),*];
+            const WORDS: &[&str] = &[$($word),*];
 
             fn word(self) -> &'static str {
                 self.as_str()

@@ -10,7 +10,6 @@ use socket::Wire;
 use view::NAME;
 pub use view::RoomView;
 
-use crate::model::convert::{Named, key};
 pub use crate::transport::Network;
 use crate::transport::earliest;
 use crate::wire::Claim;
@@ -362,6 +361,5 @@ impl Probe for Sim {
 
 /// Every key of a hello, and the `op` of every request, so that a test can tell when one is added.
 pub fn protocol_names() -> (Vec<String>, &'static [&'static str]) {
-    let fields = JoinOptions::NAMES.iter().chain(Claim::NAMES);
-    (fields.map(|field| key(field).to_string()).collect(), crate::Request::NAMES)
+    (JoinOptions::KEYS.chain(Claim::KEYS).map(String::from).collect(), crate::Request::OPS)
 }

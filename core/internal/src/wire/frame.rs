@@ -72,14 +72,13 @@ impl<'a> Frame<'a> {
     pub fn decode(encoding: Encoding, bytes: &'a [u8], levels: usize) -> Result<Self> {
         if encoding != Encoding::Binary {
             let value = encoding.decode(bytes, levels)?;
-            let entries = crate::model::convert::entries(&value)?;
             let [events, loose, updates] = SECTIONS;
             let header = Header::from_value(&value)?;
             return Ok(Self {
                 header,
-                events: take(entries, events)?,
-                loose: take(entries, loose)?,
-                updates: take(entries, updates)?,
+                events: take(&value, events)?,
+                loose: take(&value, loose)?,
+                updates: take(&value, updates)?,
                 packed: &[],
             });
         }

@@ -40,12 +40,11 @@ impl Wire for Frame {
 
     /// Changes of a kind that this version does not know are left out.
     fn from_value(value: &Value) -> crate::Result<Self> {
-        let entries = crate::model::convert::entries(value)?;
-        let time = take::<Option<Millis>>(entries, "time")?.filter(|time| (0.0..1e15).contains(time));
-        let changes = take::<Vec<Value>>(entries, "changes")?;
+        let time = take::<Option<Millis>>(value, "time")?.filter(|time| (0.0..1e15).contains(time));
+        let changes = take::<Vec<Value>>(value, "changes")?;
         Ok(Self {
             time: time.ok_or_else(|| Error::invalid("expected a frame with a time"))?,
-            key: take(entries, "key")?,
+            key: take(value, "key")?,
             changes: changes.iter().filter_map(|change| Change::read(change).transpose()).collect::<Result<_, _>>()?,
         })
     }

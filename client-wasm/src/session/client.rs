@@ -1,0 +1,94 @@
+//! The object through which a page runs its client.
+
+use baton_internal::client::ForeignRules;
+use baton_internal::script::Description;
+use baton_internal::transport::Degraded;
+use baton_internal::{Client, JoinOptions, Transport, Value};
+use wasm_bindgen::prelude::*;
+
+use super::commands::perform;
+use super::convert::{Outcome, read};
+use super::events::{Listener, Reporter};
+use super::hosting::Engine;
+use super::transport::JsTransport;
+use super::views::Views;
+
+/// One player's client. A `Uint8Array` holds one value in the form of codec.js, and so does a thrown error.
+#[wasm_bindgen]
+pub struct Session {
+    pub(super) client: Client,
+    transport: Degraded<JsTransport>,
+    reporter: Reporter,
+    views: Views,
+}
+
+#[wasm_bindgen]
+impl Session {
+    /// `rules` is their description, or `null`.
+    #[wasm_bindgen(constructor)]
+    pub fn new(transport: JsTransport, secret: &str, options: &[u8], rules: &[u8], link: &[u8]) -> Outcome<Session> {
+        let mut options: JoinOptions = read(options)?;
+        let rules: Option<Description> = read(rules)?;
+        if let Some(rules) = &rules {
+            options.fields = rules.fields.merged(&options.fields)?;
+        }
+        let mut client = Client::new(options, secret);
+        if let Some(rules) = rules {
+            client.offer_hosting(rules.hz, rules.version, &rules.fingerprint, rules.room);
+        }
+        let transport = Degraded::new(transport, read(link)?, baton_internal::keyed_id(secret).0);
+        Ok(Self { client, transport, reporter: Reporter::default(), views: Views::default() })
+    }
+
+    /// Reads and sends what is due.
+    pub fn pump(&mut self, now: f64) {
+        self.client.pump(now, &mut self.transport);
+    }
+
+    /// Hands over the events since the last report.
+    pub fn report(&mut self, listener: &Listener) {
+        self.reporter.report(&mut self.client, &mut self.views, listener);
+    }
+
+    /// Moves the views to `now`, and returns what has changed in them; see views.rs.
+    pub fn frame(&mut self, now: f64) -> Vec<u8> {
+        self.views.advance(&mut self.client, now)
+    }
+
+    /// When to pump if nothing else happens.
+    pub fn timeout(&self) -> f64 {
+        let never = f64::INFINITY;
+        self.client.poll_timeout().unwrap_or(never).min(self.transport.poll_timeout().unwrap_or(never))
+    }
+
+    /// Room time in milliseconds.
+    pub fn time(&self, now: f64) -> f64 {
+        self.client.room_time(now)
+    }
+
+    /// Takes a list of the name of one of the `Commands` and its arguments, and returns its answer.
+    pub fn command(&mut self, now: f64, command: &[u8]) -> Outcome<Vec<u8>> {
+        let command = Value::decode(command)?;
+        Ok(crate::encode(&perform(&mut self.client, now, command.as_list().unwrap_or_default())?))
+    }
+
+    #[wasm_bindgen(js_name = setLink)]
+    pub fn set_link(&mut self, link: &[u8]) -> Outcome {
+        self.transport.set_network(read(link)?);
+        Ok(())
+    }
+
+    pub fn suspend(&mut self, now: f64) {
+        self.client.suspend(now, &mut self.transport);
+    }
+
+    #[wasm_bindgen(js_name = wantsHost)]
+    pub fn wants_host(&self) -> bool {
+        self.client.wants_host()
+    }
+
+    #[wasm_bindgen(js_name = hostWith)]
+    pub fn host_with(&mut self, engine: Engine) {
+        self.client.host_with(Box::new(engine));
+    }
+}
