@@ -226,6 +226,7 @@ fn scenario(seed: u64) {
             3..7 if sim.traffic(who).bytes_up > 0 => sim.cut(who),
             // Of two pages that are both still joining, the room cannot tell which is the newer.
             7 if sim.client(who).status() != Status::Joining => drop(sim.reload(who, options(random)).unwrap()),
+            8..11 => sim.become_lossy(who),
             _ => drop(sim.act(who, |client, now| play(client, now, random))),
         }
         if random.bool() {

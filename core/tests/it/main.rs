@@ -11,6 +11,7 @@ mod seats;
 mod shared_updates;
 mod transactions;
 
+mod becoming_lossy;
 mod checkpoint;
 mod convergence;
 mod fields;

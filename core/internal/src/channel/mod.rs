@@ -56,6 +56,8 @@ pub(crate) struct Channel<C> {
     encoding: Encoding,
     /// Whether state travels on a channel that can lose and reorder it.
     lossy: bool,
+    /// On a link that has become lossy: the first frame since, until that is acknowledged.
+    first_lossy: Option<u64>,
 
     lane: Lane,
     loose: VecDeque<Value>,
@@ -104,6 +106,16 @@ impl<C: Clock> Channel<C> {
 
     pub fn is_lossy(&self) -> bool {
         self.lossy
+    }
+
+    /// Treats the link as lossy for the rest of this connection, and asks the other end to do so too.
+    ///
+    /// The updates of earlier frames count as delivered, and would be dropped if they were overtaken. So frames stay
+    /// reliable until the other end has acknowledged one that came after them.
+    pub fn become_lossy(&mut self) {
+        if !self.lossy {
+            (self.lossy, self.first_lossy) = (true, Some(self.frames + 1));
+        }
     }
 
     pub fn lane(&self) -> &Lane {
@@ -196,6 +208,7 @@ impl<C: Clock> Channel<C> {
             held: heard.then_some((now - self.newest_at) as u64),
             missed: (self.missed != 0).then_some(self.missed.into()),
             got: (self.received > if self.lossy { 0 } else { self.told }).then_some(self.received),
+            lossy: self.first_lossy.is_some(),
         };
         (self.told, self.ack_at, self.unanswered, self.sent_at) = (self.received, None, (0, 0), now);
         let bytes = frame.len();
@@ -204,13 +217,14 @@ impl<C: Clock> Channel<C> {
             self.window = (self.window.0 + bytes, self.window.1 + usize::from(bytes > 0));
             self.flights.push_back(Flight { n: self.frames, sent_at: now, bytes, carried });
         }
-        self.encoding.packet(frame.finish(&header), !self.lossy || has_events || bytes > FRAME_BYTES)
+        self.encoding.packet(frame.finish(&header), !self.lossy || header.lossy || has_events || bytes > FRAME_BYTES)
     }
 
     /// Takes in a frame's header. Returns false if a newer frame came first, so that its updates are stale.
     pub fn receive(&mut self, now: Time<C>, header: &Header, content: Option<usize>, receipts: &mut Receipts) -> bool {
         self.lane.acknowledge(header.got.unwrap_or(0));
         if let Some(ack) = header.ack {
+            self.first_lossy.take_if(|first| ack >= *first);
             self.acknowledged(now, ack, header, receipts);
         }
         let newest = !self.lossy || header.n > self.newest;

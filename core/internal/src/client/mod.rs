@@ -202,6 +202,9 @@ impl Client {
         self.end_countdown(now);
         self.tick_inputs(now);
         if self.connection.is_open() {
+            if transport.has_become_lossy() {
+                self.requests.channel.become_lossy();
+            }
             self.run_host(now);
             self.outbox.flush(now, &mut self.requests, &mut |packet| {
                 self.stats.frames_out += 1;

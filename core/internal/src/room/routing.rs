@@ -576,7 +576,7 @@ pub(super) const STREAMS: std::ops::Range<u64> = 1..1 << 48;
 /// Requests. An error of a `receive…` method is the connection's own fault, and closes it.
 impl Room {
     pub(super) fn receive_frame(&mut self, now: RoomTime, player: Id, bytes: &[u8]) -> Result {
-        if !self.broadcast.replicator.receive(now, player, bytes, self.state.entities.limits(), &mut self.alarm)? {
+        if !self.broadcast.replicator.receive(now, player, bytes, &self.state, &mut self.alarm)? {
             self.hurried_at = now;
         }
         self.serve(now, player);

@@ -244,6 +244,13 @@ impl Sim {
         self.machines[who.0].wire.set_network(network);
     }
 
+    /// Lets a live player's state be lost rather than late until its connection ends, as a move to WebTransport does.
+    pub fn become_lossy(&mut self, who: Who) {
+        let machine = &mut self.machines[who.0];
+        machine.wire.became_lossy |= machine.client.status() == Status::Live;
+        machine.touched = true;
+    }
+
     /// Breaks a player's connection at an arbitrary byte in each direction. Both ends notice.
     pub fn cut(&mut self, who: Who) {
         self.machines[who.0].wire.cut(self.now);

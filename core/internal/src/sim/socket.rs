@@ -49,6 +49,8 @@ struct Socket {
 pub(super) struct Wire {
     network: Network,
     lossy: bool,
+    /// The current connection has become lossy since it was made.
+    pub became_lossy: bool,
     skew: Millis,
     random: fastrand::Rng,
     dark: bool,
@@ -80,6 +82,7 @@ impl Wire {
         Self {
             network,
             lossy,
+            became_lossy: false,
             skew,
             random,
             dark: false,
@@ -236,6 +239,7 @@ impl Transport for Wire {
     fn connect(&mut self, now: Millis, _room: Option<&str>) {
         self.sockets.iter_mut().for_each(|socket| socket.at_client = false);
         self.inbox.clear();
+        self.became_lossy = false;
         let up = Pipe::new(self.network.clone(), self.random.u64(..));
         let mut down = Pipe::new(self.network.clone(), self.random.u64(..));
         if !self.dark {
@@ -266,5 +270,9 @@ impl Transport for Wire {
 
     fn is_lossy(&self) -> bool {
         self.lossy
+    }
+
+    fn has_become_lossy(&self) -> bool {
+        self.became_lossy
     }
 }

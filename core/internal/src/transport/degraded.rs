@@ -63,4 +63,12 @@ impl<T: Transport> Transport for Degraded<T> {
     fn is_lossy(&self) -> bool {
         self.inner.is_lossy()
     }
+
+    fn has_become_lossy(&self) -> bool {
+        self.inner.has_become_lossy()
+    }
+
+    fn name(&self) -> &'static str {
+        self.inner.name()
+    }
 }

@@ -39,6 +39,16 @@ pub trait Transport {
     fn is_lossy(&self) -> bool {
         false
     }
+
+    /// Whether a connection that began reliable can lose such packets from now on. The client tells the room.
+    fn has_become_lossy(&self) -> bool {
+        false
+    }
+
+    /// What carries the session now, such as `websocket`. It is empty if the transport does not say.
+    fn name(&self) -> &'static str {
+        ""
+    }
 }
 
 impl<T: Transport + ?Sized> Transport for Box<T> {
@@ -64,6 +74,14 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 
     fn is_lossy(&self) -> bool {
         (**self).is_lossy()
+    }
+
+    fn has_become_lossy(&self) -> bool {
+        (**self).has_become_lossy()
+    }
+
+    fn name(&self) -> &'static str {
+        (**self).name()
     }
 }
 

@@ -4,7 +4,7 @@
 //! `updates`. In binary:
 //!
 //! ```text
-//! flags    u8: 1 ack, 2 missed, 4 got, 8 events, 16 loose, 32 updates
+//! flags    u8: 1 ack, 2 missed, 4 got, 8 events, 16 loose, 32 updates, 64 lossy
 //! n, time  varints
 //! ack, held | missed | got           varints, each if its flag is set
 //! events | loose | updates           values ended by a 0 byte, each if its flag is set
@@ -44,6 +44,8 @@ record! {
         pub missed: Option<u64>,
         /// How many reliable events have been received.
         pub got: Option<u64>,
+        /// The sender takes the link for a lossy one from this frame on.
+        pub lossy: bool,
     }
 }
 
@@ -84,7 +86,7 @@ impl<'a> Frame<'a> {
         }
         let mut reader = Reader::new(bytes, &WORDS, levels);
         let flags = reader.byte()?;
-        if flags >= 64 {
+        if flags >= 128 {
             return Err(malformed("unknown flags"));
         }
         let mut number = |present: bool| match present.then(|| reader.varint()).transpose()? {
@@ -98,6 +100,7 @@ impl<'a> Frame<'a> {
             held: number(flags & 1 != 0)?,
             missed: number(flags & 2 != 0)?,
             got: number(flags & 4 != 0)?,
+            lossy: flags & 64 != 0,
         };
         let mut frame = Self { header, ..Self::default() };
         let lists = [(8, &mut frame.events), (16, &mut frame.loose)];
@@ -181,6 +184,7 @@ impl FrameWriter {
         }
         let optional = [header.ack, header.missed, header.got];
         out.push(optional.iter().enumerate().map(|(bit, n)| u8::from(n.is_some()) << bit).sum());
+        out[0] |= u8::from(header.lossy) << 6;
         let held = header.ack.map(|_| header.held.unwrap_or(0));
         for n in [Some(header.n), header.time.or(Some(0)), header.ack, held, header.missed, header.got].iter().flatten()
         {

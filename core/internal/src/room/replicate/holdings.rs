@@ -136,6 +136,14 @@ impl Holdings {
         true
     }
 
+    /// Brings the baselines up to date while the link still counts as reliable. A lossy one relies on them.
+    pub fn raise_baselines(&mut self, out: &Outlet) {
+        self.decline(&out.fanout.shared_updates, out.session);
+        for entity in out.state.entities.iter() {
+            self.raise_baseline(entity.id, entity.data.flushed.count, false);
+        }
+    }
+
     pub fn settle(&mut self, receipts: Receipts) {
         for (id, count) in receipts.acked {
             self.known.get_mut(&id).into_iter().for_each(|known| known.version.count = known.version.count.max(count));

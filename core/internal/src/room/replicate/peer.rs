@@ -139,6 +139,15 @@ impl Peer {
         self.inbox.push(frame, Arrival { now, newest, offset: self.session.clock_offset() }, limits)
     }
 
+    /// The client has found a way for datagrams, which lasts as long as its connection.
+    pub(super) fn become_lossy(&mut self, state: &State, fanout: &mut Fanout) {
+        if !self.session.channel().is_lossy() {
+            let (holdings, out) = self.split(state, fanout);
+            holdings.raise_baselines(&out);
+            self.session.channel_mut().become_lossy();
+        }
+    }
+
     pub(super) fn settle(&mut self, fanout: &mut Fanout, receipts: Receipts) {
         self.holdings.settle(receipts);
         if self.session.channel().is_lossy() && self.has_news() {

@@ -149,11 +149,15 @@ impl Replicator {
         now: RoomTime,
         player: Id,
         bytes: &[u8],
-        limits: &Limits,
+        state: &State,
         alarm: &mut Alarm,
     ) -> Result<bool> {
         let Some(peer) = self.peers.get_mut(&player) else { return Ok(true) };
+        let limits = state.limits();
         let frame = Requests::decode(peer.encoding(), bytes, limits.nesting)?;
+        if frame.header.lossy {
+            peer.become_lossy(state, &mut self.fanout);
+        }
         let only_state = frame.is_only_state();
         peer.receive(now, frame, &mut self.fanout, limits)?;
         // What it has read may let a held sender go on.
