@@ -11,6 +11,7 @@ import { createInterface } from "node:readline";
 const MODULES = ["baton", "baton-predict", "baton-host"];
 const SERVED = [
   ...MODULES.flatMap((name) => [`${name}.js`, `${name}.wasm`]),
+  "baton-webtransport.js",
   ...["baton.d.ts", "baton-overlay.js", "baton-overlay.d.ts", "baton-test.js", "baton-test.wasm", "baton-test.d.ts"],
 ];
 
@@ -40,7 +41,7 @@ async function download(binary, folder) {
 async function addDevelopmentCopy(folder) {
   const copy = join(folder, "development");
   await cp(new URL("development", import.meta.url), copy, { recursive: true });
-  await cp(join(folder, "index.js"), join(copy, "index.js"));
+  for (const name of ["index.js", "baton-webtransport.js"]) await cp(join(folder, name), join(copy, name));
   for (const name of MODULES) {
     const [script, wasm] = await Promise.all([".js", ".wasm"].map((ending) => readFile(join(folder, name + ending))));
     const parts = String(script).split(new RegExp(`new URL\\(.\\./${name}\\.wasm., ?import\\.meta\\.url\\)`));

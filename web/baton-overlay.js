@@ -4,7 +4,7 @@
  * @typedef {import("./lib/types").Room} Room
  * @typedef {Room["stats"]} Stats
  * @typedef {{ at: number, stats: Stats }} Sample
- * @typedef {Exclude<keyof Stats, "lastMiss" | "prediction">} Figure
+ * @typedef {Exclude<keyof Stats, "lastMiss" | "prediction" | "transport">} Figure
  * @typedef {{ label: string, of: Figure, unit: string, floor: number, high?: number, advice?: string }} Gauge
  */
 
@@ -137,6 +137,8 @@ class Row {
   }
 }
 
+const TRANSPORTS = { websocket: "WebSocket", webtransport: "WebTransport" };
+
 class Panel {
   element = document.createElement("baton-overlay");
   /** @type {Sample[]} */
@@ -182,7 +184,9 @@ class Panel {
     const advice = now.stats.prediction === "reduced" ? slow : worst?.gauge.advice;
     const lost = "The link is down. The relay keeps the seat for a while, and reliable messages wait.";
     const trouble = { live: advice, reconnecting: lost, closed: room.error?.message };
-    this.say(room.status, trouble[room.status]);
+    const { transport } = now.stats;
+    const over = room.status === "live" && transport ? ` on ${TRANSPORTS[transport]}` : "";
+    this.say(room.status + over, trouble[room.status]);
   }
 }
 

@@ -14,6 +14,7 @@ use crate::{Room, random, random_secret};
 pub struct Join {
     options: JoinOptions,
     no_guest: bool,
+    no_webtransport: bool,
     encoding: Encoding,
     link: Option<Network>,
     rules: Option<GivenRules>,
@@ -147,6 +148,11 @@ impl Join {
         Self { encoding, ..self }
     }
 
+    /// Stays on WebSocket, even where the relay offers WebTransport.
+    pub fn no_webtransport(self) -> Self {
+        Self { no_webtransport: true, ..self }
+    }
+
     /// For a loop that sleeps: `waker` is woken when something arrives. See [`Room::idle_for`].
     pub fn waker(self, waker: Waker) -> Self {
         Self { waker: Some(waker), ..self }
@@ -158,7 +164,8 @@ impl Join {
     /// [`Room::update`]; only a malformed URL or conflicting field declarations fail here.
     pub fn connect(mut self, url: &str) -> Result<Room> {
         let waker = self.waker.take().unwrap_or_else(|| Waker::noop().clone());
-        self.over(baton_transports::for_url(url, baton_transports::background(), waker)?)
+        let transport = baton_transports::for_url(url, !self.no_webtransport, baton_transports::background(), waker)?;
+        self.over(transport)
     }
 
     /// Plays alone in a room inside this process, with no relay.

@@ -43,6 +43,11 @@ impl Room {
         Duration::try_from_secs_f64(wait.max(0.0) / 1000.0).ok()
     }
 
+    /// What carries the session now: `websocket`, `webtransport` or `enet`. It is empty offline.
+    pub fn transport(&self) -> &'static str {
+        self.transport.name()
+    }
+
     /// This player's avatar, once the join has succeeded. A spectator has none.
     pub fn me(&self) -> Option<&Entity> {
         self.client.entity(self.id()).filter(|_| self.status() != Status::Joining)

@@ -1,7 +1,7 @@
 //! What the fuzz targets do with an input. The tests run every file in `seeds/` through the same code,
 //! so a finding becomes a test by being copied there.
 //!
-//! With cargo-fuzz and stable Rust, for the target `room`, `client` or `psnl`:
+//! With cargo-fuzz and stable Rust, for the target `room`, `client`, `psnl` or `route`:
 //!
 //! ```sh
 //! mkdir -p fuzz/corpus/room
@@ -12,11 +12,13 @@ mod client;
 mod mutate;
 mod psnl;
 mod room;
+mod route;
 
 pub use client::client;
 pub use mutate::Donors;
 pub use psnl::psnl;
 pub use room::room;
+pub use route::route;
 
 /// The first 40 lines. A line feed is also a tag of the binary encoding, so there it is written as a
 /// record separator (30).
@@ -52,5 +54,10 @@ mod tests {
     #[test]
     fn no_seed_stops_a_consoles_link() {
         replay("psnl", super::psnl);
+    }
+
+    #[test]
+    fn no_seed_makes_a_route_lose_or_double_a_message() {
+        replay("route", super::route);
     }
 }

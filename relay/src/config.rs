@@ -49,6 +49,38 @@ pub struct Config {
     #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "6699")]
     pub psnl: Option<u16>,
 
+    /// Move players to WebTransport where that works, on this UDP port [default port: the number of --port]
+    #[cfg(feature = "webtransport")]
+    #[arg(long, help_heading = WEBTRANSPORT, value_name = "PORT", num_args = 0..=1, default_missing_value = "on",
+        value_parser = crate::webtransport_flags::port)]
+    pub webtransport: Option<crate::webtransport_flags::WebTransportPort>,
+
+    /// Address or name that the UDP port binds, if it is not --host
+    #[cfg(feature = "webtransport")]
+    #[arg(long, help_heading = WEBTRANSPORT, value_name = "HOST")]
+    pub webtransport_host: Option<String>,
+
+    /// Where players reach the UDP port, if not at their WebSocket's host and the port's own number
+    #[cfg(feature = "webtransport")]
+    #[arg(long, help_heading = WEBTRANSPORT, value_name = "HOST[:PORT]",
+        value_parser = crate::webtransport_flags::address)]
+    pub webtransport_address: Option<(Option<String>, Option<u16>)>,
+
+    /// A PEM certificate chain, in place of the relay's own certificate
+    #[cfg(feature = "webtransport")]
+    #[arg(long, help_heading = WEBTRANSPORT, value_name = "FILE")]
+    pub webtransport_cert: Option<PathBuf>,
+
+    /// Its private key, if that is in another file
+    #[cfg(feature = "webtransport")]
+    #[arg(long, help_heading = WEBTRANSPORT, value_name = "FILE")]
+    pub webtransport_key: Option<PathBuf>,
+
+    /// How often the certificate is made anew, or its files are read again; at most 1d
+    #[cfg(feature = "webtransport")]
+    #[arg(long, help_heading = WEBTRANSPORT, value_name = "TIME", default_value = "1h", value_parser = renewal)]
+    pub webtransport_renew: Duration,
+
     /// Admit only players with a JWT signed with this secret of at least 32 characters
     #[arg(long, value_name = "SECRET", value_parser = secret)]
     pub auth_secret: Option<Secret>,
@@ -316,6 +348,8 @@ const LASTING: &str = "Saved data and rooms that sleep";
 const LIMITS: &str = "Limits";
 const RESTARTS: &str = "Restarts and many relays";
 const SILENCE: &str = "Silence";
+#[cfg(feature = "webtransport")]
+const WEBTRANSPORT: &str = "WebTransport";
 
 impl Default for Config {
     /// The flags' defaults. The environment is not read.
@@ -401,6 +435,13 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     let read = text.parse().map(Duration::from_millis).or_else(|_| humantime::parse_duration(text));
     let within = read.ok().filter(|time| !time.is_zero() && *time <= TEN_YEARS);
     within.ok_or("expected a time of up to ten years, such as 90s, 12h or 30d")
+}
+
+/// The relay's own certificate lasts six days, and a handshake must fit between two renewals.
+#[cfg(feature = "webtransport")]
+fn renewal(text: &str) -> Result<Duration, &'static str> {
+    let within = duration(text).ok().filter(|time| (1..=86_400).contains(&time.as_secs()));
+    within.ok_or("expected a time from 1s to 1d")
 }
 
 pub(crate) fn address(text: &str) -> Result<IpAddr, &'static str> {

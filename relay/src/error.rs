@@ -31,6 +31,9 @@ pub enum StartError {
     /// The settings of `--auth-secret`, `--auth-keys`, `--allow-origin` or `--webhook` cannot be used.
     #[error("{0}")]
     Auth(String),
+    /// The settings of `--webtransport` cannot be used.
+    #[error("{0}")]
+    WebTransport(String),
     /// This many rooms could not be saved as the relay stopped. Their earlier checkpoints are still there.
     #[error("{0} of the rooms could not be saved, and will go back to their last checkpoints")]
     Unsaved(usize),

@@ -61,6 +61,8 @@ mod outbound;
 mod private_files;
 #[cfg(feature = "psnl")]
 pub mod psnl;
+#[cfg(feature = "webtransport")]
+mod webtransport_flags;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -69,6 +71,8 @@ pub use config::Config;
 pub use error::StartError;
 pub use running::Running;
 pub use server::Server;
+#[cfg(feature = "webtransport")]
+pub use webtransport_flags::WebTransportPort;
 
 /// The `baton` command, for a binary of your own.
 pub mod command {

@@ -27,6 +27,10 @@ pub(crate) struct Metrics {
     pub unsaved_rooms: IntGauge,
     #[cfg(feature = "redis")]
     pub forwarded: IntGauge,
+    #[cfg(feature = "webtransport")]
+    pub webtransport_connections: IntGauge,
+    #[cfg(feature = "webtransport")]
+    pub webtransport_fallbacks: IntCounter,
 }
 
 /// On a relay with named games, these have the label `game`.
@@ -116,6 +120,13 @@ impl Metrics {
             unsaved_rooms: gauge("baton_unsaved_rooms", "Rooms whose latest checkpoint could not be written"),
             #[cfg(feature = "redis")]
             forwarded: gauge("baton_forwarded_connections", "Connections carried to a room on another relay"),
+            #[cfg(feature = "webtransport")]
+            webtransport_connections: gauge("baton_webtransport_connections", "Connections that use WebTransport now"),
+            #[cfg(feature = "webtransport")]
+            webtransport_fallbacks: add(
+                &registry,
+                IntCounter::new("baton_webtransport_fallbacks_total", "Moves back to WebSocket"),
+            ),
             inspected: Registry::new(),
             registry,
         }

@@ -82,7 +82,7 @@ impl Server {
         };
         let listener = listen(wanted).map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        let gateways = Listeners::bind(&config)?;
+        let gateways = Listeners::bind(&config, address)?;
         let metrics = Arc::new(Metrics::new(&games.names()));
         #[cfg(feature = "redis")]
         let cluster = config.redis.as_ref().map(|url| Cluster::new(url, &config, metrics.forwarded.clone()));
@@ -188,7 +188,7 @@ impl Server {
 
         let all_sockets = config.max_connections + SPARE_SOCKETS;
         let sockets = Arc::new(Semaphore::new(all_sockets));
-        let mut background = self.gateways.start(&config, &admitter, &directory, &sockets)?;
+        let (mut background, webtransport) = self.gateways.start(&config, &admitter, &directory, &sockets)?;
         keep_up(&mut background, storage.clone(), tokens.clone());
         let asking = admitter.clone();
         background.spawn(async move { asking.placement.pass_on(asked).await });
@@ -220,7 +220,7 @@ impl Server {
             dropped_lines,
         };
         let pages = self.pages.or_else(|| Site::new(&config).map(Site::router));
-        let router = http::router(&config, pages, origins, admitter.clone(), &recorder, status);
+        let router = http::router(&config, pages, origins, admitter.clone(), webtransport, &recorder, status);
 
         Ok((admitter, async move {
             let _background = (background, upkeep);

@@ -42,3 +42,4 @@ mod sleep;
 mod state;
 mod support;
 mod tls;
+mod webtransport;

@@ -19,7 +19,7 @@ import { noteLeave } from "./turns.js";
 
 /**
  * @typedef {Omit<import("./types").JoinOptions<any>, "rules"> & { rules?: import("./rules.js").Rules }} Options
- * @typedef {import("./wasm.js").Transport & { onEvent?(): void, failure?(): string | undefined }} Transport
+ * @typedef {import("./wasm.js").Transport & { onEvent?(): void, failure?(): string | undefined, name?(): string }} Transport
  * @typedef {import("./wasm.js").NewSession} NewSession
  * @typedef {object} Place
  * @property {URL} relay
@@ -111,6 +111,7 @@ export async function enter(newSession, transport, place, options) {
     resumed,
     offline: !seat && !place.simulated,
     relay: place.relay,
+    transport,
     inviteBase: options.inviteBase,
     leave: (keepSeat) => (driver.session && (keepSeat || (resumed && place.isFollowed?.())) ? handOn() : leave()),
   });

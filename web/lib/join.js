@@ -20,7 +20,7 @@ import { init, Session } from "./wasm.js";
 
 const OPTIONS =
   "url game name version scene password token data maxPlayers minPlayers settings private persist create open invite " +
-  "inviteBase guest resume spectate passive fields relevancy budget rules offline link signal";
+  "inviteBase guest resume spectate passive fields relevancy budget rules offline transport link signal";
 
 const loadClient = once(() => loadWasm(init, new URL("./baton.wasm", import.meta.url)));
 
@@ -44,6 +44,9 @@ export async function join(name = null, options = {}) {
   checkKeys("join", options, OPTIONS);
   checkLink(options.link);
   checkFields(options.fields);
+  if (!/^web(socket|transport)$/.test(options.transport ?? "websocket")) {
+    throw new BatonError("invalid", 'transport must be "websocket" or "webtransport".');
+  }
   options.signal?.throwIfAborted();
   const invited = options.create || options.invite === false ? null : invitedRoom();
   const room = name === null ? invited : roomIn(String(name));
@@ -85,7 +88,7 @@ async function joinOnline(place, options) {
   const [WebSocket, newSession] = await Promise.all([findWebSocket(), clientFor(options)]);
   options.signal?.throwIfAborted();
   const seat = await Seat.take(gameUrl(place.relay, options.game), place.room, options);
-  const socket = new Socket(WebSocket, place.relay);
+  const socket = new Socket(WebSocket, place.relay, options.transport);
   try {
     options.signal?.throwIfAborted();
     return await enter(newSession, socket, { ...place, room: place.room ?? seat.earlierRoom ?? null, seat }, options);

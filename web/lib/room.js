@@ -42,7 +42,7 @@ export class Room {
 
   /**
    * @param {import("./entity.js").Context} context
-   * @param {{ resumed: boolean, offline: boolean, relay: URL, inviteBase?: string | URL, leave(keepSeat?: boolean): void }} join
+   * @param {{ resumed: boolean, offline: boolean, relay: URL, transport: { name?(): string }, inviteBase?: string | URL, leave(keepSeat?: boolean): void }} join
    */
   constructor({ driver, messages }, join) {
     driver.room = this;
@@ -138,6 +138,7 @@ export class Room {
 
   get stats() {
     if (this.#driver.session) this.#stats = command("stats")(this.#driver.session, 0);
+    this.#stats.transport = this.#join.transport.name?.();
     return this.#stats;
   }
 

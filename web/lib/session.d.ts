@@ -174,7 +174,7 @@ export class Session {
 /** A connection that can be opened again and again: a WebSocket, or the offline room. */
 export interface Transport {
     connect(now: f64, room: Option<Text>): void;
-    send(now: f64, message: Bytes): void;
+    send(now: f64, message: Bytes, reliable: bool): void;
     close(now: f64, code: u16): void;
     poll(now: f64): Polled;
     /** The message or the close reason that `poll` announced. */
@@ -183,4 +183,6 @@ export interface Transport {
     code(): u16;
     /** When `poll` will have something even if nothing arrives. */
     timeout(): f64;
+    /** Whether a message that is not `reliable` may be lost on this connection. */
+    lossy(): bool;
 }

@@ -229,6 +229,7 @@ export class Simulation {
       take: () => relay.take(),
       code: () => relay.code(),
       timeout: () => Infinity,
+      lossy: () => false,
     };
   }
 }

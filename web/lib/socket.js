@@ -22,7 +22,7 @@ export async function findWebSocket() {
 
 /**
  * @typedef {import("./wasm.js").Transport} Transport
- * @typedef {{ kind: Polled, data: string | ArrayBuffer, code?: number }} SocketEvent
+ * @typedef {{ kind: Polled, data: string | ArrayBuffer | Uint8Array, code?: number }} SocketEvent
  */
 
 /** @implements {Transport} */
@@ -39,12 +39,20 @@ export class Socket {
   #events = [];
   /** @type {SocketEvent | undefined} */
   #polled;
+  #takesWebTransport;
+  /**
+   * Stands between the client and the WebSocket, once the relay has said that it has WebTransport.
+   * @type {import("./baton-webtransport.js").TwoWays | undefined}
+   */
+  #ways;
 
   /**
    * @param {typeof WebSocket} constructor
    * @param {URL} relay
+   * @param {string} [transport] the join's option
    */
-  constructor(constructor, relay) {
+  constructor(constructor, relay, transport) {
+    this.#takesWebTransport = transport !== "websocket" && "WebTransport" in globalThis;
     this.#WebSocket = constructor;
     this.#relay = relay;
   }
@@ -55,7 +63,8 @@ export class Socket {
    */
   connect(_now, room) {
     this.close(0, 1000);
-    const query = room === undefined ? "" : `?room=${encodeURIComponent(room)}`;
+    let query = room === undefined ? "" : `?room=${encodeURIComponent(room)}`;
+    if (this.#takesWebTransport) query += `${query ? "&" : "?"}webtransport`;
     let socket;
     try {
       socket = this.#socket = new this.#WebSocket(`${this.#relay.href.replace("http", "ws")}ws${query}`);
@@ -63,7 +72,7 @@ export class Socket {
       this.#events.push({ kind: Polled.Closed, data: String(error) });
       return;
     }
-    /** @type {(kind: Polled, data: string | ArrayBuffer, code?: number) => void} */
+    /** @type {(kind: Polled, data: SocketEvent["data"], code?: number) => void} */
     const add = (kind, data, code) => {
       if (socket !== this.#socket) return;
       this.opened ||= kind === Polled.Open;
@@ -72,7 +81,15 @@ export class Socket {
     };
     socket.binaryType = "arraybuffer";
     socket.onopen = () => add(Polled.Open, "");
-    socket.onmessage = (event) => add(Polled.Message, event.data);
+    socket.onmessage = ({ data }) => {
+      if (data !== "webtransport") return add(Polled.Message, data);
+      // If the file is missing, the game plays on as it is.
+      import("./baton-webtransport.js").then(
+        ({ TwoWays }) =>
+          socket.readyState === 1 && (this.#ways = new TwoWays(socket, (data) => add(Polled.Message, data))),
+        () => {},
+      );
+    };
     socket.onclose = (event) => add(Polled.Closed, event.reason || "the connection was lost", event.code);
     // Node's own WebSocket reports a failed connection with this event alone.
     socket.onerror = () => add(Polled.Closed, "the connection failed");
@@ -81,9 +98,11 @@ export class Socket {
   /**
    * @param {number} _now
    * @param {Uint8Array<ArrayBuffer>} bytes a view of wasm memory, valid during this call
+   * @param {boolean} reliable
    */
-  send(_now, bytes) {
-    if (this.#socket?.readyState === 1) this.#socket.send(bytes.slice());
+  send(_now, bytes, reliable) {
+    if (this.#ways) this.#ways.send(bytes.slice(), reliable);
+    else if (this.#socket?.readyState === 1) this.#socket.send(bytes.slice());
   }
 
   /**
@@ -92,7 +111,8 @@ export class Socket {
    */
   close(_now, code) {
     const socket = this.#socket;
-    this.#socket = undefined;
+    this.#ways?.stop();
+    this.#socket = this.#ways = undefined;
     this.#events = [];
     socket?.close(code);
   }
@@ -113,5 +133,13 @@ export class Socket {
 
   timeout() {
     return Infinity;
+  }
+
+  lossy() {
+    return !!this.#ways?.lossy;
+  }
+
+  name() {
+    return this.#ways?.onWebTransport ? "webtransport" : "websocket";
   }
 }

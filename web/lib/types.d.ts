@@ -175,6 +175,8 @@ export interface JoinOptions<G extends Game = Game> {
   rules?: Rules<G>;
   /** Plays alone, with no relay. */
   offline?: boolean;
+  /** `"websocket"` stays on that. By default a player moves to WebTransport where the relay has it and UDP gets through. */
+  transport?: "websocket" | "webtransport";
   /** Degrades this player's own link. `?lag=150&jitter=30&loss=5%` in the page's URL does the same. */
   link?: Link;
   /** Aborts the join, which then rejects with the signal's reason and holds no seat. After the join it does nothing. */
@@ -449,6 +451,8 @@ export interface Stats {
   /** What is predicted. `"reduced"` is this player's avatar alone, because the device is too slow for more. */
   prediction: "off" | "avatar" | "world" | "reduced";
   reconnects: number;
+  /** What carries the game now. It is `undefined` offline and in a simulation. */
+  transport?: "websocket" | "webtransport";
 }
 
 export interface Room<G extends Game = Game> extends Messenger<G> {

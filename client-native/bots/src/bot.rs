@@ -26,7 +26,7 @@ pub(super) async fn play(number: u32, plan: Rc<Plan>, tally: Rc<RefCell<Tally>>)
         options.password = plan.password.clone().map(Into::into);
         options.token = plan.token.clone().map(Into::into);
     });
-    let room = join.over(baton_transports::for_url(&plan.url, Handle::current(), waker)?)?;
+    let room = join.over(baton_transports::for_url(&plan.url, plan.datagrams, Handle::current(), waker)?)?;
     let mut bot = Bot { room, number, joined: false, counted: Stats::default() };
 
     // Real players do not move in step, and a relay would find it easier if they did.

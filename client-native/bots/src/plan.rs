@@ -39,6 +39,10 @@ pub struct Plan {
     #[arg(long)]
     pub(crate) token: Option<String>,
 
+    /// Move to WebTransport where the relay offers it, as pages do
+    #[arg(long)]
+    pub(crate) datagrams: bool,
+
     /// Print the result as one line of JSON
     #[arg(long)]
     pub json: bool,

@@ -137,6 +137,10 @@ impl Transport for Enet {
     fn is_lossy(&self) -> bool {
         true
     }
+
+    fn name(&self) -> &'static str {
+        "enet"
+    }
 }
 
 /// Takes IPv4 where a name has both: that is what a relay binds unless it is told otherwise.

@@ -7,7 +7,10 @@ mod enet;
 #[cfg(feature = "enet")]
 pub mod enet_host;
 mod limits;
+mod tls;
 mod websocket;
+#[cfg(feature = "webtransport")]
+pub mod webtransport;
 
 use std::sync::OnceLock;
 use std::task::Waker;
@@ -16,8 +19,9 @@ use baton_core::{Code, Error, Result, Transport};
 use tokio::runtime::{Builder, Handle, Runtime};
 use url::Url;
 
-/// A transport to the relay at `typed`, which wakes `waker` when it has something.
-pub fn for_url(typed: &str, runtime: Handle, waker: Waker) -> Result<Box<dyn Transport + Send>> {
+/// A transport to the relay at `typed`, which wakes `waker` when it has something. With `webtransport`, a WebSocket
+/// moves to that where the relay offers it.
+pub fn for_url(typed: &str, webtransport: bool, runtime: Handle, waker: Waker) -> Result<Box<dyn Transport + Send>> {
     let typed = typed.trim_start_matches('\u{feff}').trim();
     let invalid = |why: &str| {
         Error::new(Code::Invalid, format!("\"{typed}\" is not a relay's URL, such as ws://localhost:9001: {why}"))
@@ -25,7 +29,11 @@ pub fn for_url(typed: &str, runtime: Handle, waker: Waker) -> Result<Box<dyn Tra
     let url = if typed.contains("://") { Url::parse(typed) } else { Url::parse(&format!("ws://{typed}")) };
     let url = url.map_err(|error| invalid(&error.to_string()))?;
     match url.scheme() {
-        "ws" | "wss" | "http" | "https" => Ok(Box::new(websocket::WebSocket::new(url, runtime, waker))),
+        "ws" | "wss" | "http" | "https" => Ok(match webtransport {
+            #[cfg(feature = "webtransport")]
+            true => Box::new(webtransport::WebTransport::new(url, runtime, waker)),
+            _ => Box::new(websocket::WebSocket::new(url, runtime, waker)),
+        }),
         #[cfg(feature = "enet")]
         "enet" => {
             let host = url.host_str().ok_or_else(|| invalid("empty host"))?;

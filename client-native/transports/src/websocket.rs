@@ -2,21 +2,20 @@
 
 use std::collections::VecDeque;
 use std::pin::Pin;
-use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker, ready};
 
 use baton_core::{Millis, Packet, Result, Transport, TransportEvent};
 use futures_util::{FutureExt, SinkExt, StreamExt};
-use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{self, Message, Utf8Bytes};
 use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config};
-use url::Url;
+use url::{Position, Url};
 
 use crate::limits::{ABNORMAL, LINGER, MESSAGE_BYTES};
+use crate::tls;
 
 /// tungstenite zeroes this much before each read, so its default of 128 KiB is slow as well as large.
 const READ_BYTES: usize = 4096;
@@ -49,13 +48,21 @@ impl WebSocket {
         Self { endpoint: url, runtime, waker, state: State::Closed, unsent: VecDeque::new() }
     }
 
+    /// Tells the relay that this client understands `extra`.
+    #[cfg(feature = "webtransport")]
+    pub fn asking_for(mut self, extra: &str) -> Self {
+        self.endpoint.set_query(Some(extra));
+        self
+    }
+
     fn poll_event(&mut self) -> Poll<Result<TransportEvent, String>> {
         let cx = &mut Context::from_waker(&self.waker);
         match &mut self.state {
             State::Closed => Poll::Pending,
             State::Connecting(task) => {
                 let stream = ready!(Pin::new(task).poll(cx)).map_err(|error| error.to_string())?;
-                let stream = stream.map_err(|error| format!("cannot connect to {}: {error}", self.endpoint))?;
+                let address = &self.endpoint[..Position::AfterPath];
+                let stream = stream.map_err(|error| format!("cannot connect to {address}: {error}"))?;
                 self.state = State::Open(Box::new(stream));
                 Poll::Ready(Ok(TransportEvent::Open))
             }
@@ -132,11 +139,15 @@ impl Transport for WebSocket {
         }
         Some(event)
     }
+
+    fn name(&self) -> &'static str {
+        "websocket"
+    }
 }
 
 /// tokio lets one task touch only so many sockets before it yields, which would starve most of the
 /// rooms in a task that updates many.
-fn unbudgeted<T>(work: impl FnOnce() -> T) -> T {
+pub(super) fn unbudgeted<T>(work: impl FnOnce() -> T) -> T {
     tokio::task::unconstrained(async { work() }).now_or_never().expect("the block awaits nothing")
 }
 
@@ -145,24 +156,9 @@ async fn dial(url: String) -> tungstenite::Result<Stream> {
         .read_buffer_size(READ_BYTES)
         .max_message_size(Some(MESSAGE_BYTES))
         .max_frame_size(Some(MESSAGE_BYTES));
-    let connector = if url.starts_with("wss:") { Connector::Rustls(tls()) } else { Connector::Plain };
+    let connector = if url.starts_with("wss:") { Connector::Rustls(tls::client_config()) } else { Connector::Plain };
     let no_delay = true;
     Ok(connect_async_tls_with_config(url, Some(config), no_delay, Some(connector)).await?.0)
-}
-
-/// Trusts the system's certificates, or those in `$SSL_CERT_FILE`.
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds with only a C compiler")]
-fn tls() -> Arc<ClientConfig> {
-    static CONFIG: OnceLock<Arc<ClientConfig>> = OnceLock::new();
-    let build = || {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        // Named, because rustls will not choose when the game links a second provider.
-        let builder = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-        let builder = builder.with_safe_default_protocol_versions().expect("ring supports TLS 1.2 and 1.3");
-        Arc::new(builder.with_root_certificates(roots).with_no_client_auth())
-    };
-    CONFIG.get_or_init(build).clone()
 }
 
 /// Dropping a socket with unread bytes resets it, which can lose what was last written.

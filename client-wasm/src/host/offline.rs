@@ -58,6 +58,11 @@ impl OfflineRoom {
         self.transport.poll_timeout().unwrap_or(f64::INFINITY)
     }
 
+    /// It loses nothing.
+    pub fn lossy(&self) -> bool {
+        false
+    }
+
     /// The next error in the rules, which a relay would have logged.
     pub fn failure(&mut self) -> Option<String> {
         std::iter::from_fn(|| self.transport.poll_notice()).find_map(|notice| match notice {

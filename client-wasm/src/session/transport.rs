@@ -10,7 +10,7 @@ interface! {
     /// A connection that can be opened again and again: a WebSocket, or the offline room.
     JsTransport as "Transport" {
         fn connect(now: f64, room: Option<Text>);
-        fn send(now: f64, message: Bytes);
+        fn send(now: f64, message: Bytes, reliable: bool);
         fn close(now: f64, code: u16);
         fn poll(now: f64) -> Polled;
         /// The message or the close reason that `poll` announced.
@@ -19,6 +19,8 @@ interface! {
         fn code() -> u16;
         /// When `poll` will have something even if nothing arrives.
         fn timeout() -> f64;
+        /// Whether a message that is not `reliable` may be lost on this connection.
+        fn lossy() -> bool;
     }
 }
 
@@ -28,7 +30,7 @@ impl Transport for JsTransport {
     }
 
     fn send(&mut self, now: Millis, packet: Packet) {
-        JsTransport::send(self, now, &packet.bytes);
+        JsTransport::send(self, now, &packet.bytes, packet.reliable);
     }
 
     fn close(&mut self, now: Millis, code: u16) {
@@ -48,5 +50,9 @@ impl Transport for JsTransport {
 
     fn poll_timeout(&self) -> Option<Millis> {
         Some(self.timeout()).filter(|at| at.is_finite())
+    }
+
+    fn has_become_lossy(&self) -> bool {
+        self.lossy()
     }
 }

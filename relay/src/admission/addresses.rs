@@ -33,7 +33,7 @@ pub(super) fn payer(address: Option<IpAddr>) -> Option<String> {
 }
 
 /// How many of something each public address has.
-pub(super) struct AddressLimit {
+pub(crate) struct AddressLimit {
     /// Such as "connections".
     what: &'static str,
     most: usize,
@@ -41,7 +41,7 @@ pub(super) struct AddressLimit {
 }
 
 /// One of them, until it is dropped.
-pub(super) struct Share(Arc<AddressLimit>, IpAddr);
+pub(crate) struct Share(Arc<AddressLimit>, IpAddr);
 
 impl AddressLimit {
     pub fn new(what: &'static str, most: usize) -> Arc<Self> {

@@ -16,6 +16,8 @@ mod placement;
 mod policy;
 mod tokens;
 
+#[cfg(feature = "webtransport")]
+pub(crate) use addresses::AddressLimit;
 pub(crate) use admitter::{Admitter, Newcomer, Protocol};
 #[cfg(feature = "database")]
 pub(crate) use bans::banned;

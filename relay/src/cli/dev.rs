@@ -55,6 +55,9 @@ impl Dev {
         }
         config.home.clone_from(&dir);
         config.web.get_or_insert(dir);
+        // Pages are told the port, so any free one will do.
+        #[cfg(feature = "webtransport")]
+        config.webtransport.get_or_insert(crate::webtransport_flags::WebTransportPort::Number(0));
         let pages = Arc::new(Pages::new(Site::new(&config).expect("there is a folder to serve")));
         let (room, has_inspector, local) = (config.room(), config.has_inspector(), config.is_local());
 

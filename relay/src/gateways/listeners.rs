@@ -1,7 +1,6 @@
 //! The listeners besides HTTP. Each is off unless its flag is given.
-#![cfg_attr(not(all(feature = "enet", feature = "psnl")), allow(unused))]
+#![cfg_attr(not(all(feature = "enet", feature = "psnl", feature = "webtransport")), allow(unused))]
 
-use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -9,6 +8,8 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tracing::info;
 
+use super::socket::failure;
+use super::websocket::AddWebTransport;
 use crate::admission::Admitter;
 use crate::config::Config;
 use crate::error::StartError;
@@ -20,21 +21,28 @@ pub(crate) struct Listeners {
     pub enet: Option<(SocketAddr, std::net::UdpSocket)>,
     /// The raw port's address, its listener, and that of the protobuf port.
     pub psnl: Option<(SocketAddr, [std::net::TcpListener; 2])>,
+    #[cfg(feature = "webtransport")]
+    pub webtransport: Option<super::webtransport::Gateway>,
 }
 
 impl Listeners {
-    pub fn bind(config: &Config) -> Result<Self, StartError> {
+    /// `http` is where the relay itself listens.
+    pub fn bind(config: &Config, http: SocketAddr) -> Result<Self, StartError> {
         let mut listeners = Self::default();
         #[cfg(feature = "enet")]
         if let Some(port) = config.enet {
             let wanted = SocketAddr::new(config.host, port);
-            let bound = super::enet::bind(wanted).and_then(|socket| Ok((socket.local_addr()?, socket)));
+            let bound = super::socket::bind_udp(wanted).and_then(|socket| Ok((socket.local_addr()?, socket)));
             listeners.enet = Some(bound.map_err(|error| failure("--enet", wanted, error))?);
         }
         #[cfg(feature = "psnl")]
         if let Some(port) = config.psnl {
             let bound = super::psnl::bind(SocketAddr::new(config.host, port));
             listeners.psnl = Some(bound.map_err(|(wanted, error)| failure("--psnl", wanted, error))?);
+        }
+        #[cfg(feature = "webtransport")]
+        {
+            listeners.webtransport = super::webtransport::Gateway::bind(config, http)?;
         }
         Ok(listeners)
     }
@@ -43,17 +51,20 @@ impl Listeners {
     pub fn banner(&self) -> String {
         let enet = self.enet.iter().map(|(address, _)| format!("\nENet: enet://{address}"));
         let psnl = self.psnl.iter().map(|(raw, _)| format!("\nPSNL: {raw} (emulators: port {})", raw.port() + 1));
-        enet.chain(psnl).collect()
+        let lines = enet.chain(psnl);
+        #[cfg(feature = "webtransport")]
+        let lines = lines.chain(self.webtransport.iter().map(|it| format!("\nWebTransport: UDP {}", it.address)));
+        lines.collect()
     }
 
-    /// Serves until the result is dropped. Call it inside a runtime.
+    /// Serves until the tasks are dropped. Call it inside a runtime.
     pub fn start(
         self,
         config: &Config,
         admitter: &Arc<Admitter>,
         directory: &Arc<Directory>,
         sockets: &Arc<Semaphore>,
-    ) -> Result<JoinSet<()>, StartError> {
+    ) -> Result<(JoinSet<()>, Option<AddWebTransport>), StartError> {
         let mut tasks = JoinSet::new();
         #[cfg(feature = "enet")]
         if let Some((address, socket)) = self.enet {
@@ -73,13 +84,11 @@ impl Listeners {
             info!(%address, "listening for PSNL");
             tasks.spawn(served.map_err(|error| StartError::Listen(address, error))?);
         }
-        Ok(tasks)
-    }
-}
-
-fn failure(flag: &'static str, wanted: SocketAddr, error: io::Error) -> StartError {
-    match error.kind() {
-        io::ErrorKind::AddrInUse => StartError::GatewayPortInUse(wanted.port(), flag),
-        _ => StartError::Listen(wanted, error),
+        #[cfg(feature = "webtransport")]
+        if let Some(gateway) = self.webtransport {
+            let add = gateway.start(config, &admitter.metrics, &mut tasks)?;
+            return Ok((tasks, Some(add)));
+        }
+        Ok((tasks, None))
     }
 }

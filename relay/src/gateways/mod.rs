@@ -9,8 +9,10 @@ mod psnl;
 mod socket;
 mod tcp;
 mod websocket;
+#[cfg(feature = "webtransport")]
+mod webtransport;
 
 pub(crate) use in_process::InProcess;
 pub(crate) use listeners::Listeners;
 pub(crate) use socket::{Socket, listen, tune};
-pub(crate) use websocket::WebSocket;
+pub(crate) use websocket::{AddWebTransport, WebSocket};

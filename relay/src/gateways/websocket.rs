@@ -29,6 +29,9 @@ const PINGS_PER_SECOND: u32 = 200;
 /// How long a closed connection gets to take its last bytes and answer.
 const LINGER: Duration = Duration::from_secs(5);
 
+/// Gives a WebSocket a second way, on a relay that has one.
+pub(crate) type AddWebTransport = Box<dyn Fn(WebSocket) -> Box<dyn Connection> + Send + Sync>;
+
 pub(crate) struct WebSocket {
     tcp: Tcp,
     protocol: WebSocketContext,

@@ -19,6 +19,7 @@ use super::{api, scores};
 use super::{assets, game, replay};
 use crate::admission::{Admitter, Origins, Protocol};
 use crate::config::Config;
+use crate::gateways::AddWebTransport;
 use crate::recording::Recorder;
 use crate::rooms::Registry;
 
@@ -28,6 +29,7 @@ pub(crate) fn router(
     pages: Option<Router>,
     origins: Origins,
     admitter: Arc<Admitter>,
+    webtransport: Option<AddWebTransport>,
     recorder: &Recorder,
     status: Status,
 ) -> Router {
@@ -43,7 +45,7 @@ pub(crate) fn router(
     // Other relays have no such routes, so that a game may have its own `/replay`.
     let replay = recorder.playback.clone().map(|playback| replay::routes(playback, directory.clone()));
 
-    let upgrader = Arc::new(Upgrader::new(config, origins, admitter.clone()));
+    let upgrader = Arc::new(Upgrader::new(config, origins, admitter.clone(), webtransport));
     let registry = admitter.placement.rooms.clone();
     let (routes, guard) = (Router::new(), Arc::new(Guard::new(config)));
     #[cfg(feature = "database")]

@@ -21,13 +21,15 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use super::headers::{bearer, client_address, text};
 use crate::admission::{Admitter, Newcomer, Origins, Protocol};
 use crate::config::Config;
-use crate::gateways::{Socket, WebSocket};
+use crate::connection::Connection;
+use crate::gateways::{AddWebTransport, Socket, WebSocket};
 
 pub(super) struct Upgrader {
     admitter: Arc<Admitter>,
     origins: Origins,
     address_header: Option<String>,
     message_bytes: usize,
+    webtransport: Option<AddWebTransport>,
 }
 
 pub(crate) fn is_wanted(headers: &HeaderMap) -> bool {
@@ -35,12 +37,18 @@ pub(crate) fn is_wanted(headers: &HeaderMap) -> bool {
 }
 
 impl Upgrader {
-    pub fn new(config: &Config, origins: Origins, admitter: Arc<Admitter>) -> Self {
+    pub fn new(
+        config: &Config,
+        origins: Origins,
+        admitter: Arc<Admitter>,
+        webtransport: Option<AddWebTransport>,
+    ) -> Self {
         Self {
             admitter,
             origins,
             address_header: config.address_header.clone(),
             message_bytes: config.max_message_bytes,
+            webtransport,
         }
     }
 
@@ -64,10 +72,15 @@ impl Upgrader {
             room: query.remove("room"),
             token: query.get("token").map(String::as_str).or(bearer(headers)).map(Into::into),
         };
+        let takes_webtransport = protocol == Protocol::Session && query.contains_key("webtransport");
         handshake(request, move |tcp, unread| async move {
             let connection = WebSocket::new(tcp, &unread, self.message_bytes, socket);
             drop(unread);
-            self.admitter.clone().admit(Box::new(connection), newcomer).await;
+            let connection: Box<dyn Connection> = match &self.webtransport {
+                Some(add) if takes_webtransport => add(connection),
+                _ => Box::new(connection),
+            };
+            self.admitter.clone().admit(connection, newcomer).await;
         })
     }
 }

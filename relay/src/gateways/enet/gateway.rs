@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 use std::future::poll_fn;
-use std::io;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
@@ -13,7 +11,6 @@ use baton_internal::{Code, Error};
 use baton_transports::enet_host::{self, CLOSE, Host, TICK};
 use bytes::Bytes;
 use rusty_enet::{EventNoRef, Packet, PeerID};
-use socket2::{Domain, Type};
 use tokio::net::UdpSocket;
 use tokio::sync::mpsc::{self, Sender, UnboundedReceiver, UnboundedSender};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -31,20 +28,6 @@ const INBOUND: usize = 4096;
 const LINGER: Duration = Duration::from_secs(30);
 /// Events or requests handled at one go, so that neither direction starves the other.
 const BATCH: usize = 1024;
-/// One socket takes every peer's datagrams. The kernel may grant less.
-const SOCKET_BYTES: usize = 4 << 20;
-
-pub(crate) fn bind(address: SocketAddr) -> io::Result<std::net::UdpSocket> {
-    let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
-    if address.is_ipv6() {
-        socket.set_only_v6(false)?;
-    }
-    // A socket that refuses an option still works.
-    let _ = socket.set_recv_buffer_size(SOCKET_BYTES).and(socket.set_send_buffer_size(SOCKET_BYTES));
-    socket.set_nonblocking(true)?;
-    socket.bind(&address.into())?;
-    Ok(socket.into())
-}
 
 /// Serves until it is dropped. Each peer holds one of `sockets`, so a relay that stops waits for its farewells.
 pub(crate) fn serve(

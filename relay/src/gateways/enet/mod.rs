@@ -3,4 +3,4 @@
 mod connection;
 mod gateway;
 
-pub(super) use gateway::{bind, serve};
+pub(super) use gateway::serve;

@@ -1,0 +1,157 @@
+//! The UDP port: handshakes, their limits, and renewing the certificate.
+
+use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_internal::Code;
+use baton_transports::webtransport::Link;
+use quinn::{Endpoint, EndpointConfig, Incoming, TokioRuntime};
+use tokio::sync::Semaphore;
+use tokio::task::{JoinSet, spawn_blocking};
+use tokio::time::{sleep, timeout};
+use tracing::{debug, info, warn};
+
+use super::certificate::{Certificate, Source};
+use super::connection::TwoWays;
+use super::offers::Offers;
+use crate::admission::AddressLimit;
+use crate::config::Config;
+use crate::error::StartError;
+use crate::gateways::socket::{bind_udp, failure};
+use crate::gateways::websocket::AddWebTransport;
+use crate::metrics::Metrics;
+use crate::webtransport_flags::WebTransportPort;
+
+/// Handshakes under way, in all and from one public address. Whoever is refused plays on, and tries again later.
+const HANDSHAKES: usize = 512;
+const ADDRESS_HANDSHAKES: usize = 32;
+
+/// The port, taken but not yet served.
+pub(crate) struct Gateway {
+    pub address: SocketAddr,
+    socket: UdpSocket,
+    source: Source,
+    certificate: Certificate,
+}
+
+impl Gateway {
+    /// `http` is where the relay itself listens.
+    pub fn bind(config: &Config, http: SocketAddr) -> Result<Option<Self>, StartError> {
+        let port = match config.webtransport {
+            Some(WebTransportPort::Same) => http.port(),
+            Some(WebTransportPort::Number(port)) => port,
+            None if config.webtransport_cert.is_some() || config.webtransport_address.is_some() => {
+                let needs = "--webtransport-cert and --webtransport-address need --webtransport";
+                return Err(StartError::WebTransport(needs.into()));
+            }
+            None | Some(WebTransportPort::Off) => return Ok(None),
+        };
+        let source = Source::new(config).map_err(StartError::WebTransport)?;
+        let certificate = source.renew().map_err(StartError::WebTransport)?;
+        let mut wanted = match &config.webtransport_host {
+            Some(host) => resolve(host, port)?,
+            None => SocketAddr::new(config.host, port),
+        };
+        let mut socket = bind_udp(wanted);
+        // A number that was free for TCP need not be free for UDP.
+        if socket.is_err() && config.port == 0 && port == http.port() {
+            wanted.set_port(0);
+            socket = bind_udp(wanted);
+        }
+        let bound = socket.and_then(|socket| Ok((socket.local_addr()?, socket)));
+        let (address, socket) = bound.map_err(|error| failure("--webtransport", wanted, error))?;
+        Ok(Some(Self { address, socket, source, certificate }))
+    }
+
+    /// Serves for as long as `tasks` run.
+    pub fn start(
+        self,
+        config: &Config,
+        metrics: &Arc<Metrics>,
+        tasks: &mut JoinSet<()>,
+    ) -> Result<AddWebTransport, StartError> {
+        let Self { address, socket, source, certificate } = self;
+        let endpoint = Endpoint::new(EndpointConfig::default(), Some(certificate.quic), socket, Arc::new(TokioRuntime));
+        let endpoint = endpoint.map_err(|error| StartError::Listen(address, error))?;
+        let (host, port) = config.webtransport_address.clone().unwrap_or_default();
+        let offers = Arc::new(Offers::new(host, port.unwrap_or(address.port()), certificate.hash));
+        info!(%address, "listening for WebTransport");
+
+        tasks.spawn(renew(source, config.webtransport_renew, endpoint.clone(), offers.clone()));
+        let (patience, message_bytes) =
+            (Duration::from_millis(config.handshake_timeout.into()), config.max_message_bytes);
+        let handshaker = Handshaker { offers: offers.clone(), metrics: metrics.clone(), patience, message_bytes };
+        tasks.spawn(Arc::new(handshaker).serve(endpoint));
+        let metrics = metrics.clone();
+        Ok(Box::new(move |socket| Box::new(TwoWays::new(socket, offers.clone(), message_bytes, &metrics))))
+    }
+}
+
+fn resolve(host: &str, port: u16) -> Result<SocketAddr, StartError> {
+    let found = (host.trim_matches(['[', ']']), port).to_socket_addrs().ok();
+    let address = found.and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    address.ok_or_else(|| StartError::WebTransport(format!("--webtransport-host {host} has no address")))
+}
+
+/// A certificate matters only to a handshake, so sessions that are open stay so.
+async fn renew(source: Source, interval: Duration, endpoint: Endpoint, offers: Arc<Offers>) {
+    let source = Arc::new(source);
+    loop {
+        sleep(interval).await;
+        let source = source.clone();
+        match spawn_blocking(move || source.renew()).await.map_err(|error| error.to_string()).flatten() {
+            Ok(Certificate { quic, hash }) => {
+                endpoint.set_server_config(Some(quic));
+                offers.set_hash(hash);
+                info!("renewed the WebTransport certificate");
+            }
+            Err(error) => warn!(error, "kept the last WebTransport certificate"),
+        }
+    }
+}
+
+struct Handshaker {
+    offers: Arc<Offers>,
+    metrics: Arc<Metrics>,
+    patience: Duration,
+    message_bytes: usize,
+}
+
+impl Handshaker {
+    async fn serve(self: Arc<Self>, endpoint: Endpoint) {
+        let (free, addresses) =
+            (Arc::new(Semaphore::new(HANDSHAKES)), AddressLimit::new("handshakes", ADDRESS_HANDSHAKES));
+        while let Some(incoming) = endpoint.accept().await {
+            // Nothing is kept or signed for an address until it has shown that it receives there.
+            if !incoming.remote_address_validated() {
+                let _ = incoming.retry();
+                continue;
+            }
+            let permits = (free.clone().try_acquire_owned(), addresses.take(Some(incoming.remote_address().ip())));
+            if permits.0.is_err() || permits.1.is_err() {
+                self.metrics.count_refusal(Code::Limit);
+                incoming.refuse();
+                continue;
+            }
+            let this = self.clone();
+            tokio::spawn(async move {
+                this.shake_hands(incoming).await;
+                drop(permits);
+            });
+        }
+    }
+
+    async fn shake_hands(&self, incoming: Incoming) {
+        let address = incoming.remote_address().ip();
+        let accept = async { Link::accept(incoming.await?, self.message_bytes).await };
+        match timeout(self.patience, accept).await.unwrap_or_else(|late| Err(late.into())) {
+            Ok((ticket, link)) => {
+                if !self.offers.take(&ticket, link) {
+                    self.metrics.count_refusal(Code::Unauthorized);
+                }
+            }
+            Err(error) => debug!(%address, error = error.to_string(), "a WebTransport handshake failed"),
+        }
+    }
+}
