@@ -23,5 +23,5 @@ COPY --from=build /src/game /game
 COPY --from=build --chown=65532:65532 /state /state
 # With PORT set, the relay listens on every interface. A platform's own value replaces this one.
 ENV PORT=8080
-EXPOSE 8080
+EXPOSE 8080 8080/udp
 ENTRYPOINT ["/usr/local/bin/baton"]

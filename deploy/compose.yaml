@@ -15,11 +15,14 @@ x-relay: &relay
 services:
   relay-a:
     <<: *relay
-    command: [--advertise, relay-a]
+    # Players' UDP goes straight to the relay that has their WebSocket, so each has a port of its own.
+    command: [--advertise, relay-a, --webtransport, "8081"]
+    ports: ["8081:8081/udp"]
 
   relay-b:
     <<: *relay
-    command: [--advertise, relay-b]
+    command: [--advertise, relay-b, --webtransport, "8082"]
+    ports: ["8082:8082/udp"]
 
   valkey:
     image: valkey/valkey:8-alpine

@@ -3,7 +3,9 @@ services:
   game:
     build: .
     restart: unless-stopped
-    ports: ["8080:8080"]
+    ports: ["8080:8080", "8080:8080/udp"]
+    environment:
+      BATON_WEBTRANSPORT: "on"
     volumes: ["rooms:/state"]
 
 volumes:
