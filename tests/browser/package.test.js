@@ -108,7 +108,7 @@ test("it works in Vite's development server", async (t) => {
   const asked = [];
   await page.routeWebSocket(/\/ws\?/, (socket) => asked.push(socket.url()));
   await page.goto(`${url}default.html`);
-  assert.equal(await eventually(() => asked[0]), "ws://127.0.0.1:9001/ws?room=a");
+  assert.equal(await eventually(() => asked[0]), "ws://127.0.0.1:9001/ws?room=a&webtransport");
 });
 
 test("Vite's build works under --web", async () => {

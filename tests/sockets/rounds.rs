@@ -12,7 +12,7 @@ const IN_ROUNDS: &str = "baton_rooms_in_rounds";
 
 /// A relay on one thread, and the idle connections that make it count as busy.
 async fn busy_relay() -> (Relay, Vec<Peer>) {
-    let flags = ["--port", "0", "--send-interval", "50", "--away-after", "600000"];
+    let flags = ["--port", "0", "--send-interval", "50", "--away-after", "600000", "--webtransport"];
     let relay = Relay::run(baton(&flags).env("TOKIO_WORKER_THREADS", "1"));
     let paths: Vec<_> = (0..200).map(|n| format!("/?room=idle-{}", n / 20)).collect();
     let idle = join_all(paths.iter().map(|path| relay.peer(path))).await;
@@ -22,8 +22,9 @@ async fn busy_relay() -> (Relay, Vec<Peer>) {
 #[tokio::test]
 async fn state_flows_in_rounds_until_a_message_ends_them() {
     let (relay, _idle) = busy_relay().await;
-    let mut ann = relay.join(Join::room("den")).await;
+    let mut ann = relay.join(Join::room("den").no_webtransport()).await;
     let mut bo = meanwhile([&mut ann], relay.join(Join::room("den"))).await;
+    play("one is on each transport", [&mut ann, &mut bo], |[_, bo]| bo.transport() == "webtransport").await;
     let (id, mut x) = (ann.id(), 0.0);
     for message in 0..2 {
         let walk = play("rounds start", [&mut ann, &mut bo], |[ann, _]| {
