@@ -78,6 +78,7 @@ fn requests(random: &mut Rng, me: u64, any: u64, n: u64) -> Vec<Json> {
         json!({"op": "give", "id": id, "to": any}),
         json!({"op": "parent", "id": id, "parent": any}),
         json!({"op": "relevancy", "id": id, "relevancy": relevancy}),
+        json!({"op": "packets", "to": [any, me], "payload": [3, n & 1, {"$bytes": "AP8="}]}),
         json!({"op": "reply", "to": any, "call": n, "payload": "forged"}),
         json!({"op": "ready", "ready": random.bool()}),
         json!({"op": "team", "team": "red", "player": random.bool().then_some(any)}),

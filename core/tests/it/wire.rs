@@ -105,10 +105,21 @@ fn events(frames: Vec<String>) -> Vec<serde_json::Value> {
 fn the_specifications_example_is_what_a_room_says() {
     let page = include_str!("../../../docs/protocol.md");
     let example = page.split("```text\nann> ").nth(1).unwrap().split("```").next().unwrap();
+    play_exchange(&format!("ann> {example}"));
+}
+
+/// Games ship with their own copy of the addon, and the first ones sent the engine's packets as JSON messages.
+#[test]
+fn what_the_first_godot_addon_sends_is_still_passed_on() {
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/godot-addon-json.txt");
+    play_exchange(&std::fs::read_to_string(sample).unwrap());
+}
+
+fn play_exchange(exchange: &str) {
     let mut bench = Bench::new(RoomConfig::default());
     let mut connections = std::collections::HashMap::new();
     let mut checked = 0;
-    for line in format!("ann> {example}").lines() {
+    for line in exchange.lines() {
         let (name, text) = line.split_once(['>', '<']).unwrap();
         let text = text.trim();
         match connections.get(name) {
@@ -125,6 +136,44 @@ fn the_specifications_example_is_what_a_room_says() {
         }
     }
     assert!(checked >= 4);
+}
+
+/// The specification's annotated frame is the last that a binary client is sent in the story beside it.
+#[test]
+fn the_specifications_binary_frame_is_what_a_room_says() {
+    let page = include_str!("../../../docs/protocol.md");
+    let example = page.split("### An annotated frame").nth(1).unwrap().split("```").nth(1).unwrap();
+    let bytes = example.lines().skip(1).flat_map(|line| line.split("  ").next().unwrap().split(' '));
+    let expected: Vec<_> = bytes.map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect();
+
+    let mut room = Room::new(0.0, "room", RoomConfig::default(), None, 1);
+    let mut hello = Hello::decode(br#"{"baton":1,"fields":{"player":{"x":{"min":0,"max":1000,"step":0.1}}}}"#).unwrap();
+    let ann = room.connect(0.0, &hello, Admission::default()).unwrap();
+    hello.encoding = Encoding::Binary;
+    let (bo, id) = (room.connect(0.0, &hello, Admission::default()).unwrap(), room.players().next().unwrap().id);
+    let mut last = Vec::new();
+    for (now, x, y) in [(100.0, 0.0, 0.0), (200.0, 51.3, -2.5)] {
+        let chat = json!({"op": "send", "name": "hi", "options": {"delivery": "unreliable"}});
+        let frame = json!({"updates": [{"id": id.0, "set": {"x": x, "y": y}}], "loose": [chat]});
+        room.handle_message(now, ann, frame.to_string().as_bytes());
+        room.handle_message(now, bo, &[5, now as u8 / 100, 0, 1, 0, 1]);
+        while let Some((to, transmit)) = room.poll_transmit(now + 3.0) {
+            if let (true, baton_internal::Transmit::Packet(packet)) = (to == bo, transmit) {
+                last = packet.bytes.to_vec();
+            }
+        }
+    }
+    assert!(last == expected, "{last:02x?}");
+}
+
+#[test]
+fn the_specification_lists_the_values_of_every_enumeration() {
+    let page = include_str!("../../../docs/protocol.md");
+    let table = page.split("### Enumerations").nth(1).unwrap().split("\n#").next().unwrap();
+    for (key, words) in baton_internal::sim::enumerations() {
+        let row = table.lines().find(|line| line.starts_with(&format!("| `{key}`"))).expect(key);
+        assert_eq!(row.split('|').nth(3).unwrap().split('`').skip(1).step_by(2).collect::<Vec<_>>(), words);
+    }
 }
 
 #[test]

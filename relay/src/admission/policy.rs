@@ -50,7 +50,7 @@ impl JoinPolicy for Policy {
         unless_seated.clone().map_or(Ok(()), Err)?;
         unless_persisting.clone().filter(|_| room.may_persist_by(hello)).map_or(Ok(()), Err)?;
         let share = self.seat_limit.take(*address)?;
-        let guessing = room.info().password && hello.options.password.is_some();
+        let guessing = room.info().password && hello.options.password.is_some() && !admission.is_server();
         if guessing && !self.guesses.may_try(*address, Instant::now()) {
             return Err(Error::new(Code::Limit, "too many wrong passwords: try again in a minute"));
         }

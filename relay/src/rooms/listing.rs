@@ -42,7 +42,8 @@ pub(crate) struct Search {
 impl Listing {
     pub(super) fn of(room: &Room) -> Self {
         let mut listing = Self { info: room.info().clone(), ..Self::default() };
-        for player in room.players() {
+        // A spectator who is host is a trusted server.
+        for player in room.players().filter(|player| !player.spectator || room.info().host != Some(player.id)) {
             *if player.spectator { &mut listing.spectators } else { &mut listing.players } += 1;
             listing.away += u32::from(!player.spectator && player.presence == Presence::Away);
         }

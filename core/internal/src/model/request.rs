@@ -22,6 +22,8 @@ operations! {
         Relevancy = "relevancy" { id: Id, relevancy: Relevancy },
         /// `seen` is the room time at which the sender was drawing the others.
         Send = "send" { name: Name, payload: Value, options: SendOptions, call: Option<u64>, seen: Option<Millis> },
+        /// Bytes for the players in `to`, which the room passes on unread.
+        Packets = "packets" { to: Vec<Id>, payload: Value },
         Reply = "reply" { to: Id, call: u64, payload: Value, error: Option<Error> },
         Input = "input" { seq: u64, command: Value, seen: Option<Millis>, tick: Option<u64>, once: Fields, paced: bool },
         Ready = "ready" { ready: bool },

@@ -35,6 +35,11 @@ pub struct Admission {
 }
 
 impl Admission {
+    /// Whether the token is a trusted server's.
+    pub fn is_server(&self) -> bool {
+        self.claims.get("server").as_bool() == Some(true)
+    }
+
     /// For a room that has no relay in front of it.
     pub(crate) fn unchecked(hello: &Hello, subject: Option<String>, lossy: bool) -> Result<Self> {
         let identity = identity_of(subject, hello.options.guest.as_ref())?;
@@ -67,7 +72,8 @@ pub(super) fn find_seat(state: &State, hello: &Hello, admission: &Admission) -> 
         // A seat without an identity is its secret's alone, whichever guest that client has become since.
         let as_guest = admission.identity.as_deref().is_some_and(is_guest);
         let fits = |seated: &Option<String>| *seated == admission.identity || seated.is_none() && as_guest;
-        if state.roster.member(id).is_some_and(|player| !fits(&player.identity)) {
+        let other_role = state.roster.is_server(id) != admission.is_server();
+        if other_role || state.roster.member(id).is_some_and(|player| !fits(&player.identity)) {
             return Err(Error::new(Code::Unauthorized, "this seat belongs to another identity"));
         }
         return Ok(Wanted::Own(id));
@@ -257,7 +263,7 @@ pub(super) fn check_free_seat(state: &State, seats: u32) -> Result {
 pub(super) fn check_place_to_watch(state: &State, onlookers: usize) -> Result {
     check_unlocked(state)?;
     let most = state.limits().spectators;
-    if state.roster.members().filter(|player| player.spectator).count() + onlookers >= most {
+    if state.roster.members().filter(|player| state.roster.only_watches(player)).count() + onlookers >= most {
         return Err(Error::new(Code::Full, format!("all {most} places for spectators are taken")));
     }
     Ok(())

@@ -171,7 +171,7 @@ impl Editor<'_> {
             let agrees =
                 |other: Id| roster.seat(other).is_some_and(|seat| seat.fields.kind(kind).get(field) == declared);
             !player.spectator
-                && roster.players().all(|other| other.spectator || other.id == player.id || agrees(other.id))
+                && roster.players().all(|other| roster.only_watches(other) || other.id == player.id || agrees(other.id))
         });
         schema.merged(&agreed).into_iter().for_each(|merged| self.declare(merged));
     }

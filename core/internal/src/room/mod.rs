@@ -36,6 +36,7 @@ mod state;
 #[cfg(feature = "json")]
 mod survey;
 mod tap;
+mod trusted_server;
 
 pub use admission::Admission;
 pub use config::RoomConfig;

@@ -47,7 +47,8 @@ pub(super) fn without_rules(state: &State, player: Id, request: &mut Request) ->
         Request::Give { id, to } => {
             held(*id, "give away")?;
             entities.check_movable(*id)?;
-            let can_own = |to: Id| state.roster.seat(to).and(state.roster.player(to)).is_some_and(|to| !to.spectator);
+            let roster = &state.roster;
+            let can_own = |to: Id| roster.seat(to).and(roster.player(to)).is_some_and(|to| !roster.only_watches(to));
             if let Some(to) = to.filter(|&to| !can_own(to)) {
                 return Err(Error::invalid(format!("player {to} is not here to take it")));
             }
@@ -77,6 +78,7 @@ pub(super) fn without_rules(state: &State, player: Id, request: &mut Request) ->
             check_leads(state, player, request).and_then(|()| check_command(state, player, request))?
         }
         Request::Send { .. }
+        | Request::Packets { .. }
         | Request::Reply { .. }
         | Request::Ready { .. }
         | Request::Active { .. }
@@ -97,6 +99,9 @@ pub(super) fn under_rules(state: &State, player: Id, request: &mut Request) -> R
         Request::Write { .. } | Request::Add { .. } | Request::Patch { .. } => check_write(state, player, request),
         Request::Send { .. } | Request::Input { .. } | Request::Commit { .. } => Ok(Route::Rules),
         Request::Spawn { .. } => state.authority().check_spawn().map(|()| Route::Undone),
+        Request::Packets { .. } => {
+            Err(Error::new(Code::Authority, "packets would pass the rules by, so a room with rules takes none"))
+        }
         Request::Despawn { id } => refused(*id, "despawn"),
         Request::Give { id, .. } => refused(*id, "give away"),
         Request::Parent { id, .. } => refused(*id, "move"),
@@ -138,12 +143,13 @@ pub(super) fn check_spectator(state: &State, player: Id, request: &Request) -> R
     let speaks = matches!(
         request,
         Request::Send { .. }
+            | Request::Packets { .. }
             | Request::Reply { .. }
             | Request::Rename { .. }
             | Request::Active { .. }
             | Request::Leave {}
     );
-    if !speaks && state.roster.player(player).is_some_and(|player| player.spectator) {
+    if !speaks && state.roster.player(player).is_some_and(|player| state.roster.only_watches(player)) {
         return Err(Error::new(Code::Authority, "a spectator can only watch"));
     }
     Ok(())

@@ -28,6 +28,8 @@ pub(super) struct Seat {
     /// The hash of the secret that resumes it.
     pub key: Option<Hash>,
     pub named_by_token: bool,
+    /// It is the room's trusted server's.
+    pub server: bool,
     /// It was first taken with another secret.
     pub inherited: bool,
     /// While it has no connection: since when, and until when the seat is kept.
@@ -104,6 +106,20 @@ impl Roster {
 
     pub fn seats(&self) -> impl Iterator<Item = (Id, &Seat)> {
         self.seats.iter().map(|(id, seat)| (*id, seat))
+    }
+
+    pub fn is_server(&self, id: Id) -> bool {
+        self.seat(id).is_some_and(|seat| seat.server)
+    }
+
+    /// A trusted server is shown as a spectator, and is none.
+    pub fn only_watches(&self, player: &Player) -> bool {
+        player.spectator && !self.is_server(player.id)
+    }
+
+    /// A room begins with its trusted server, so that is the first of its players.
+    pub fn server(&self) -> Option<Id> {
+        self.players().next().map(|first| first.id).filter(|&id| self.is_server(id))
     }
 
     /// How many members are not spectators.
@@ -204,10 +220,10 @@ impl Roster {
         players.filter_map(|player| Some((player, self.seat(player.id)?)))
     }
 
-    /// The longest-present player who has not been away for long.
+    /// The trusted server, or else the longest-present player who has not been away for long.
     pub fn best_leader(&self, now: RoomTime) -> Option<Id> {
         let present = self.candidates().find(|(_, seat)| seat.away.is_none_or(|(since, _)| now < since + LEADER_GRACE));
-        present.or_else(|| self.candidates().next()).map(|(player, _)| player.id)
+        self.server().or(present.or_else(|| self.candidates().next()).map(|(player, _)| player.id))
     }
 
     /// The fittest of those who are `able`. The `current` host wins a tie, so a tab that comes back does not take the role again.
@@ -218,7 +234,7 @@ impl Roster {
             ((connected, running, running && !seat.hidden, current == Some(player.id)), player.id)
         };
         let ranked = self.candidates().filter(|(_, seat)| able(seat)).map(rank);
-        ranked.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, id)| id)
+        self.server().or(ranked.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, id)| id))
     }
 }
 

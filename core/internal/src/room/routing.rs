@@ -15,7 +15,7 @@ use super::messages;
 use super::patch_log;
 use super::plain::Record;
 use super::rehearsal::{Cast, rehearse};
-use super::replicate::{Finding, clamp_time};
+use super::replicate::{Addressed, Finding, clamp_time};
 use super::requests::{self, Route};
 use super::roster::{Seat, display_name};
 use super::rules_port::RulesPort;
@@ -98,7 +98,7 @@ impl Room {
         Editor { now, state: &mut self.state, broadcast: &mut self.broadcast }
     }
 
-    fn notice(&mut self, notice: Notice) {
+    pub(super) fn notice(&mut self, notice: Notice) {
         if self.notices.len() < NOTICES {
             self.notices.push_back(notice);
         }
@@ -204,6 +204,7 @@ impl Room {
         self.publish(now);
         let mut seat =
             Seat { key, named_by_token: admission.name.is_some(), rules: hello.claim.rules, ..Seat::default() };
+        seat.server = admission.is_server();
         let player = self.place(Player {
             name: display_name(admission.name.as_deref().unwrap_or(&options.name)),
             spectator: options.spectate,
@@ -400,6 +401,9 @@ impl Room {
 
     pub(super) fn kick_player(&mut self, now: RoomTime, id: Id, reason: &str) -> Result {
         let identity = self.state.roster.player(id).ok_or_else(|| Error::no_player(id))?.identity.clone();
+        if self.state.roster.is_server(id) {
+            return Err(Error::new(Code::Authority, "nobody can kick a trusted server"));
+        }
         let reason = crate::model::error::clip(reason.trim(), 1024);
         let error = Error::new(Code::Kicked, if reason.is_empty() { "removed from the room" } else { reason });
         // A guest could come back as another at once, and games kick idle players whom they would have back.
@@ -416,7 +420,9 @@ impl Room {
 
     /// Frees a seat, and ends the room if it was the last.
     pub(super) fn remove_player(&mut self, now: RoomTime, id: Id, reason: Error) {
-        if self.state.roster.member(id).is_some() {
+        if self.state.roster.is_server(id) {
+            self.lose_server(now, id, reason);
+        } else if self.state.roster.member(id).is_some() {
             self.free_seat(now, id, reason);
             self.end_if_deserted(now);
             self.publish(now);
@@ -697,6 +703,9 @@ impl Room {
             (Request::Send { name, payload, options, call, .. }, _) => {
                 let message = messages::compose(&self.state, by, name, payload, &options, call)?;
                 messages::route(&self.state, &mut self.broadcast, &message, options.to)?;
+            }
+            (Request::Packets { to, payload }, Some(from)) => {
+                self.broadcast.replicator.deliver_packets(from, &to, &Addressed::read(&to, &payload)?)
             }
             (Request::Reply { to: SHARED, call, payload, error }, None) => {
                 self.backend.note_answer(call, error.map_or(Ok(payload), Err))

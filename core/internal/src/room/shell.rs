@@ -183,11 +183,17 @@ impl Room {
 /// What comes in.
 impl Room {
     /// Gives a hello its seat, new or old, or says why not. The welcome is the connection's first transmit.
-    pub fn connect(&mut self, now: Millis, hello: &Hello, admission: Admission) -> Result<ConnId> {
+    pub fn connect(&mut self, now: Millis, hello: &Hello, mut admission: Admission) -> Result<ConnId> {
         let watcher = matches!(self.author, Author::Recording).then(|| replay::as_watcher(hello, self.info()));
         let (now, hello) = (self.clock(now), watcher.as_ref().unwrap_or(hello));
         if self.is_ending() {
             return Err(admission::ended());
+        }
+        if watcher.is_some() {
+            // A replay has no use for a server.
+            admission.claims = crate::Value::Null;
+        } else if admission.is_server() {
+            return self.connect_server(now, hello, admission);
         }
         self.check_can_save(admission.identity.as_deref())?;
         let (id, key) = match admission::find_seat(&self.state, hello, &admission)? {

@@ -1,9 +1,11 @@
 //! A room and its players on a virtual clock, over seeded bad links.
 
+mod conformance;
 mod relay;
 mod socket;
 mod view;
 
+pub use conformance::{conformance_cases, enumerations};
 pub use relay::SimRelay;
 pub use socket::Traffic;
 use socket::Wire;
@@ -346,6 +348,9 @@ pub trait Probe {
 
     /// How much of that clock's time the room has taken, the moving of its packets included.
     fn room_effort(&self) -> Millis;
+
+    /// Gives a player all that a signed token would say. Call it between [`Sim::add`] and the join.
+    fn set_claims(&mut self, who: Who, claims: Value);
 }
 
 impl Probe for Sim {
@@ -363,6 +368,10 @@ impl Probe for Sim {
 
     fn room_effort(&self) -> Millis {
         self.effort
+    }
+
+    fn set_claims(&mut self, who: Who, claims: Value) {
+        self.machines[who.0].wire.claims = claims;
     }
 }
 

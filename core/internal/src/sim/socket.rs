@@ -62,6 +62,8 @@ pub(super) struct Wire {
     pub identity: Option<String>,
     /// All that the token would say.
     pub claims: Value,
+    /// If it is kept: all that the client has been handed, each with the time on its own clock.
+    pub log: Option<Vec<(Millis, TransportEvent)>>,
 }
 
 fn abnormal() -> Down {
@@ -91,6 +93,7 @@ impl Wire {
             traffic: Traffic::default(),
             identity: None,
             claims: Value::Null,
+            log: None,
         }
     }
 
@@ -260,8 +263,10 @@ impl Transport for Wire {
         self.inbox.clear();
     }
 
-    fn poll(&mut self, _now: Millis) -> Option<TransportEvent> {
-        self.inbox.pop_front()
+    fn poll(&mut self, now: Millis) -> Option<TransportEvent> {
+        let event = self.inbox.pop_front()?;
+        self.log.iter_mut().for_each(|log| log.push((now, event.clone())));
+        Some(event)
     }
 
     fn poll_timeout(&self) -> Option<Millis> {

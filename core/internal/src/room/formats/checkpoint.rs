@@ -121,6 +121,8 @@ record! {
         /// It is kept only because the room persists.
         pub dormant: bool,
         pub named_by_token: bool,
+        /// It is the room's trusted server's.
+        pub server: bool,
         pub spawned: u64,
         pub fields: Schema,
         pub rules: Option<u64>,

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use super::packets::keep_reliable;
 use super::session::Session;
 use crate::model::value::{binary::malformed, too_deep};
 use crate::room::bucket::Bucket;
@@ -59,9 +60,9 @@ impl<'a> Requests<'a> {
             let unreliable =
                 matches!(&request, Request::Send { options, call: None, .. } if options.delivery != Delivery::Reliable);
             let repeated = matches!(request, Request::Input { tick: Some(_), .. });
-            if section == Section::Loose && !unreliable && !repeated {
+            if section == Section::Loose && !unreliable && !repeated && !matches!(request, Request::Packets { .. }) {
                 return Err(Error::invalid(
-                    "only unreliable and sequenced sends, and input for a tick, belong in \"loose\"",
+                    "only unreliable and sequenced sends, packets and input for a tick, belong in \"loose\"",
                 ));
             }
             list.push(Incoming { frame: header.n, section, request });
@@ -81,6 +82,9 @@ impl<'a> Requests<'a> {
     fn into_list(mut self, Arrival { now, newest, offset }: Arrival) -> VecDeque<Incoming> {
         self.list.retain(|incoming| newest || incoming.section != Section::Updates);
         for incoming in &mut self.list {
+            if !newest && let Request::Packets { payload, .. } = &mut incoming.request {
+                keep_reliable(payload);
+            }
             if let Request::Spawn { time, .. } | Request::Write { update: Update { time, .. } } = &mut incoming.request
             {
                 *time = time.zip(offset).map(|(time, offset)| clamp_time(now, time + offset));

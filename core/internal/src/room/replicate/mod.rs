@@ -11,6 +11,7 @@ mod frames;
 mod holdings;
 mod inbox;
 pub(super) mod meter;
+mod packets;
 mod peer;
 mod replicator;
 mod session;
@@ -18,4 +19,5 @@ mod shared_updates;
 mod sight;
 
 pub(super) use inbox::clamp_time;
+pub(super) use packets::Addressed;
 pub(super) use replicator::{Finding, Replicator};

@@ -7,6 +7,7 @@ use super::fanout::Fanout;
 use super::frames::{sort_by_urgency, write_state};
 use super::holdings::{Holdings, Occasion, Outlet};
 use super::inbox::{Arrival, Inbox, Requests};
+use super::packets::LoosePackets;
 use super::session::Session;
 use crate::channel::{Queued, Receipts};
 use crate::room::connections::ConnId;
@@ -36,6 +37,7 @@ pub(in crate::room) struct Peer {
     pub(super) holdings: Holdings,
     pub(super) inbox: Inbox,
     pub(super) confirmer: Confirmer,
+    pub(super) packets: LoosePackets,
     /// Its open calls, and who may answer each; newest first.
     pub(super) calls: VecDeque<(u64, Id)>,
     /// When its round-trip time was last told to everyone.
@@ -51,6 +53,7 @@ impl Peer {
             holdings,
             inbox: Inbox::new(now, limits),
             confirmer,
+            packets: LoosePackets::default(),
             calls,
             rtt_told_at,
             pace,
@@ -133,7 +136,7 @@ impl Peer {
         self.session.observe(now, &frame.header);
         self.settle(fanout, receipts);
         let channel = self.session.channel();
-        if channel.lane().has_unsent() || self.pace.due || channel.due_at() <= now {
+        if channel.lane().has_unsent() || self.pace.due || channel.due_at() <= now || !self.packets.is_empty() {
             self.session.wake(fanout);
         }
         self.inbox.push(frame, Arrival { now, newest, offset: self.session.clock_offset() }, limits)
@@ -274,6 +277,7 @@ impl Peer {
                 has_events |= out.session.write_lane(&mut frame);
             }
         }
+        self.packets.write(out.session, &mut frame);
         if frame.is_empty() && now < out.session.channel().due_at() {
             return None;
         }

@@ -5,6 +5,7 @@ use super::fanout::Fanout;
 use super::holdings::{Holdings, Occasion, Outlet};
 use super::inbox::Requests;
 use super::meter::Meter;
+use super::packets::Addressed;
 use super::peer::Peer;
 use crate::channel::{Queued, Receipts};
 use crate::model::limits::OPEN_CALLS;
@@ -179,7 +180,9 @@ impl Replicator {
         held |= congested
             .iter()
             .filter_map(|id| self.peers.get(id))
-            .any(|it| it.session.holds_back(player, *backlog_bytes));
+            .any(|it| it.session.holds_back(player, *backlog_bytes))
+            // It serves everyone, so it waits for nobody. A player who cannot keep up loses its seat.
+            && !state.roster.is_server(player);
         let work = std::mem::take(&mut self.fanout.work);
         let served = self.fanout.cause.take().is_some();
         let peer = self.peers.get_mut(&player)?;
@@ -228,7 +231,7 @@ impl Replicator {
         let mut findings = Vec::new();
         for (&id, peer) in &mut self.peers {
             let Some(player) = state.roster.member(id) else { continue };
-            if let Err(error) = peer.session.watch_backlog(now, player.spectator, state.limits()) {
+            if let Err(error) = peer.session.watch_backlog(now, state.roster.only_watches(player), state.limits()) {
                 findings.push((id, Finding::Overwhelmed(error)));
             }
             if peer.session.is_congested() {
@@ -312,6 +315,17 @@ impl Replicator {
             caller.calls.push_front((call, receiver));
         }
         delivered
+    }
+
+    /// Gives each of the players in `to` who is there its share of `packets`.
+    pub fn deliver_packets(&mut self, from: Id, to: &[Id], packets: &[Addressed]) {
+        self.fanout.work += to.len() * packets.len() / 4;
+        for (place, id) in to.iter().enumerate() {
+            if let Some(peer) = self.peers.get_mut(id).filter(|peer| peer.is_admitted()) {
+                let share = packets.iter().filter(|packet| packet.is_for(place)).collect();
+                peer.packets.deliver(&mut peer.session, &mut self.fanout, from, share);
+            }
+        }
     }
 
     /// Answers a call. A player may answer only one that was made to it; `from` is `None` for the rules.

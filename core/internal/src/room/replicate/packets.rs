@@ -1,0 +1,146 @@
+//! Packets: bytes that a game's own network code has made, which the room passes on unread.
+//!
+//! One request holds all that its sender has for the moment, each packet once with a mask of its receivers. Each
+//! receiver gets its share as one event. Messages would be simpler, but those that may be lost wait for the next flush,
+//! so reliable ones overtake them, and each has one receiver or all.
+
+use std::collections::VecDeque;
+
+use super::congestion::Congestion;
+use super::fanout::Fanout;
+use super::session::Session;
+use crate::channel::Queued;
+use crate::wire::frame::{DATAGRAM_BYTES, FrameWriter, Section};
+use crate::{Error, Id, Result, Value, fields};
+
+/// The receivers that one request may name.
+const RECEIVERS: usize = 32;
+
+/// What an event puts around its packets, generously.
+const ENVELOPE_BYTES: usize = 64;
+
+/// What may wait for one receiver outside the lane. Beyond it the oldest are dropped.
+const WAITING_BYTES: usize = 256 << 10;
+
+/// One packet of a request.
+pub(in crate::room) struct Addressed<'a> {
+    /// Bit `i` stands for the request's receiver `i`.
+    mask: u64,
+    /// The sender's own number for it. An odd one may be lost.
+    tag: u64,
+    bytes: &'a Value,
+}
+
+impl<'a> Addressed<'a> {
+    /// Reads a request's `payload`: a mask, a tag and bytes for each packet.
+    pub fn read(to: &[Id], payload: &'a Value) -> Result<Vec<Self>> {
+        if to.len() > RECEIVERS {
+            return Err(Error::limit("the number of receivers of one request's packets", RECEIVERS));
+        }
+        if (1..to.len()).any(|place| to[..place].contains(&to[place])) {
+            return Err(Error::invalid("packets name a receiver twice"));
+        }
+        let read = |parts: &'a [Value]| match parts {
+            [mask, tag, bytes @ Value::Bytes(_)] => Some(Self { mask: mask.as_u64()?, tag: tag.as_u64()?, bytes }),
+            _ => None,
+        };
+        let packets = payload.as_list().and_then(|list| list.chunks(3).map(read).collect());
+        packets.ok_or_else(|| Error::invalid("packets are a list with a mask, a tag and bytes for each"))
+    }
+
+    pub(super) fn is_for(&self, place: usize) -> bool {
+        self.mask >> place & 1 == 1
+    }
+
+    fn is_reliable(&self) -> bool {
+        self.tag & 1 == 0
+    }
+
+    fn weight(&self) -> usize {
+        4 + self.bytes.weight()
+    }
+}
+
+/// Takes from a request that was overtaken the packets that may be lost, so that none comes after a newer one.
+pub(super) fn keep_reliable(payload: &mut Value) {
+    let is_reliable = |parts: &&[Value]| parts.get(1).and_then(Value::as_u64).is_none_or(|tag| tag & 1 == 0);
+    if let Some(list) = payload.as_list() {
+        *payload = Value::list(list.chunks(3).filter(is_reliable).flatten().cloned());
+    }
+}
+
+/// Clients that know no packets skip this event, so it is not one of those that Baton's own client reads.
+fn event(from: Id, packets: &[&Addressed]) -> Value {
+    let payload = Value::list(packets.iter().flat_map(|packet| [packet.tag.into(), packet.bytes.clone()]));
+    fields! { "op" => "packets", "from" => from, "payload" => payload }.into()
+}
+
+/// One receiver's packets that go outside the lane of a lossy link, each event small enough for a datagram.
+#[derive(Default)]
+pub(super) struct LoosePackets {
+    waiting: VecDeque<Value>,
+    bytes: usize,
+}
+
+impl LoosePackets {
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// Queues packets in the order given. So those that may be lost go in the lane too if a reliable one follows them.
+    /// They are dropped for a receiver that is away or far behind, and never hold their sender back.
+    pub fn deliver(&mut self, session: &mut Session, fanout: &mut Fanout, from: Id, mut packets: Vec<&Addressed>) {
+        let weight: usize = packets.iter().map(|packet| packet.weight()).sum();
+        let backlog = session.channel().lane().backlog() + self.bytes + weight + ENVELOPE_BYTES;
+        if session.connection().is_none() || backlog >= Congestion::begins_at(fanout.backlog_bytes) {
+            packets.retain(|packet| packet.is_reliable());
+            *self = Self::default();
+        }
+        let last_reliable = || packets.iter().rposition(|packet| packet.is_reliable()).map_or(0, |place| place + 1);
+        let (ordered, mut loose) =
+            packets.split_at(if session.channel().is_lossy() { last_reliable() } else { packets.len() });
+        if !ordered.is_empty() {
+            for event in std::mem::take(self).waiting.into_iter().chain([event(from, ordered)]) {
+                session.push(fanout, Queued::new(&event));
+            }
+        }
+        while !loose.is_empty() {
+            let mut size = ENVELOPE_BYTES;
+            let fitting = loose.iter().take_while(|packet| {
+                size += packet.weight();
+                size <= DATAGRAM_BYTES
+            });
+            let (first, rest) = loose.split_at(fitting.count().max(1));
+            self.push(fanout, event(from, first));
+            session.wake(fanout);
+            loose = rest;
+        }
+    }
+
+    fn push(&mut self, fanout: &mut Fanout, event: Value) {
+        fanout.work += 8 + event.weight() / 16;
+        self.bytes += event.weight();
+        self.waiting.push_back(event);
+        while self.bytes > WAITING_BYTES {
+            self.pop();
+        }
+    }
+
+    fn pop(&mut self) {
+        self.bytes -= self.waiting.pop_front().map_or(0, |event| event.weight());
+    }
+
+    /// Fills an empty frame, if the lane has all left and the link can take more.
+    pub fn write(&mut self, session: &Session, frame: &mut FrameWriter) {
+        let channel = session.channel();
+        if self.is_empty() || !frame.is_empty() || !channel.lane_is_open() || channel.lane().has_unsent() {
+            return;
+        }
+        while let Some(encoded) = self.waiting.front().map(|event| frame.encoding.encode(event))
+            && frame.fits(encoded.len(), DATAGRAM_BYTES)
+        {
+            frame.push(Section::Loose, &encoded);
+            self.pop();
+        }
+    }
+}
