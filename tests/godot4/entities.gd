@@ -46,7 +46,9 @@ func test_everyone_lists_the_entities_in_one_order():
 	var rooms = await pair()
 	for room in [rooms[1], rooms[0], rooms[1]]:
 		room.spawn("box")
-	await until("both see all", func(): return rooms.all(func(one): return one.entities.size() == 3))
+	await until(
+		"both see all", func(): return rooms.all(func(one): return one.entities.size() == 3)
+	)
 	var ids = func(room): return room.entities.map(func(entity): return entity.id)
 	same(ids.call(rooms[0]), ids.call(rooms[1]))
 
@@ -195,6 +197,9 @@ func test_a_guest_is_known_by_its_secret():
 	var stranger = (await join("Bo")).me.identity
 	check(stranger.begins_with("guest:") and stranger != identity, stranger)
 	same((await join("Cy", {guest = false})).me.identity, "")
+	var again = await join("Ann", {guest = secret})
+	same([again.me.id, again.resumed, ann.resumed], [ann.me.id, true, false])
+	check((await join("Ann", {guest = secret, resume = false})).me.id != ann.me.id, "a new seat")
 
 
 func test_lists_that_both_edit_lose_nothing_and_travel_in_parts():

@@ -52,6 +52,11 @@ func tell(what):
 	calls.append([peer_names[multiplayer.get_remote_sender_id()], what])
 
 
+@rpc("any_peer", "unreliable")
+func murmur(what):
+	tell(what)
+
+
 @rpc("any_peer", "unreliable_ordered", "call_remote", 2)
 func hint(what):
 	tell(what)

@@ -15,6 +15,10 @@ func play(title, peer):
 	return game
 
 
+func id_of(game):
+	return game.multiplayer.get_unique_id()
+
+
 func host(title = "Host", options = {}):
 	return play(title, BatonMultiplayerPeer.host(url, _test, options))
 

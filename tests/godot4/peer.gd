@@ -76,9 +76,9 @@ func test_a_match_goes_as_it_does_on_enet():
 
 
 func test_a_guest_may_come_first_and_say_a_last_word():
-	var ann = guest("Ann")
-	await until("Ann waits", func(): return ann.multiplayer.multiplayer_peer.room.status == "live")
-	var server = host()
+	var ann = guest("Ann", {"password": "pw"})
+	same((await ann.multiplayer.multiplayer_peer.waiting).code, "missing")
+	var server = host("Host", {"password": "pw"})
 	await hears(ann, "connected_to_server")
 	ann.tell.rpc_id(1, "hello")
 	await until("the host hears", func(): return server.calls)
@@ -111,6 +111,10 @@ func test_failures_say_why():
 	var early = guest("Early", options)
 	early.multiplayer.multiplayer_peer.timeout = 0.3
 	await fails(early, "connection_failed", "missing")
+	await fails(guest("Hasty", {"open": false}), "connection_failed", "missing")
+	await fails(
+		play("Typo", BatonMultiplayerPeer.join(url, "fhkl 123")), "connection_failed", "missing"
+	)
 	var server = host("Host", options)
 	await server.multiplayer.multiplayer_peer.hosting
 	await fails(guest("Guesser"), "connection_failed", "password")
@@ -125,3 +129,88 @@ func test_failures_say_why():
 	await hears(guest("Ann", options), "connected_to_server")
 	await fails(guest("Third", options), "connection_failed", "full")
 	same(server.signals, ["peer_connected Ann"])
+
+
+func test_packets_of_one_frame_keep_their_order_whatever_their_modes():
+	var games = [host(), guest("Ann"), guest("Bo")]
+	await hears(games[1], "peer_connected Bo")
+	for count in 20:
+		games[1].murmur.rpc_id(id_of(games[2]), 2 * count)
+		games[1].tell.rpc_id(id_of(games[2]), 2 * count + 1)
+		await process_frame
+	await until("the last arrives", func(): return ["Ann", 39] in games[2].calls)
+	var heard = games[2].calls.map(func(one): return one[1])
+	# A lossy link may drop what is unreliable.
+	same(heard, range(40).filter(func(n): return n % 2 or url.begins_with("ws") or n in heard))
+
+
+func test_a_broadcast_leaves_the_host_once():
+	var server = host()
+	var guests = []
+	for title in ["Ann", "Bo", "Cy"]:
+		guests.append(guest(title))
+		await hears(server, "peer_connected " + title)
+		if title == "Ann":
+			# The engine stamps each guest's copy by how many frames that guest has been there.
+			server.get_node("Spawner").spawn(1)
+	var room = server.multiplayer.multiplayer_peer.room
+	var pawn = server.get_node("Host")
+	var config = pawn.get_node("Synchronizer").replication_config
+	config.property_set_replication_mode(".:label", config.REPLICATION_MODE_ALWAYS)
+	await until("all have it", func(): return guests.all(func(one): return one.has_node("Host")))
+	for one in guests:
+		config = one.get_node("Host/Synchronizer").replication_config
+		config.property_set_replication_mode(".:label", config.REPLICATION_MODE_ALWAYS)
+	server.tell.rpc("first")
+	await pause(0.3)
+	pawn.label = "x".repeat(800)
+	var before = [room.stats.bytes_out, Engine.get_process_frames()]
+	server.tell.rpc("y".repeat(5000))
+	var has_both = func(one):
+		return one.calls.size() == 2 and one.get_node("Host").label == pawn.label
+	await until("all hear", func(): return guests.all(has_both))
+	await pause(0.3)
+	var frames = Engine.get_process_frames() - before[1]
+	check(room.stats.bytes_out - before[0] < 1.5 * (5000 + 900 * frames), "each left once")
+
+
+func test_quick_match_passes_over_a_game_that_refuses():
+	var options = {"version": "refusing"}
+	var hosts = []
+	for title in ["Busy", "Free"]:
+		hosts.append(play(title, BatonMultiplayerPeer.host(url, "", options)))
+		await hosts[-1].multiplayer.multiplayer_peer.hosting
+		if title == "Busy":
+			await hears(
+				play("Ann", BatonMultiplayerPeer.join(url, "", options)), "connected_to_server"
+			)
+	hosts[0].multiplayer.refuse_new_connections = true
+	play("Bo", BatonMultiplayerPeer.join(url, "", options))
+	await hears(hosts[1], "peer_connected Bo")
+	check(hosts[0].multiplayer.multiplayer_peer.room.locked, "the fuller room is locked")
+
+
+func test_a_game_for_enet_changes_only_what_it_calls_new_on():
+	var peers = [BatonMultiplayerPeer.new(url, _test), BatonMultiplayerPeer.new(url, _test)]
+	same([peers[0].create_server(7000, 3), peers[1].create_client("example.com", 7000)], [OK, OK])
+	var games = [play("Host", peers[0]), play("Ann", peers[1])]
+	await hears(games[1], "connected_to_server")
+	same([peers[0].room.max_players, peers[0].create_server(7000)], [4, ERR_ALREADY_IN_USE])
+	peers[1].close()
+	await hears(games[0], "peer_disconnected Ann")
+	peers[1].create_client("example.com", 7000)
+	await until("she is back", func(): return games[0].multiplayer.get_peers())
+
+
+## The first addon's host marks its key with nothing, and its guest knocks with a bare number.
+func test_another_version_of_the_addon_is_told_so():
+	var old = await join("Old")
+	var key = old.spawn("godot.host", {}, {"key": "godot.host"})
+	await fails(guest("Ann"), "connection_failed", "version")
+	key.despawn()
+	await until("it is gone", func(): return old.stats.queued_bytes == 0)
+	await host().multiplayer.multiplayer_peer.hosting
+	var heard = record(old.message_received)
+	old.send("godot.knock", 77)
+	await until("it is answered", func(): return heard)
+	same([heard[0].name, heard[0].payload.code], ["godot.bye", "version"])

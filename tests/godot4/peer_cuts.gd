@@ -46,6 +46,9 @@ func test_a_crashed_guest_times_out_and_a_crashed_host_is_replaced():
 	await hears(games[0], "peer_disconnected Bo")
 	await hears(games[1], "peer_disconnected Bo")
 	crash(games[0])
-	await host("Again").multiplayer.multiplayer_peer.hosting
+	var peer = games[1].multiplayer.multiplayer_peer
+	same((await peer.waiting).code, "timeout")
 	await hears(games[1], "server_disconnected")
+	same([peer.error.code, peer._meeting._patience_for(1)], ["timeout", 4.0])
+	await host("Again").multiplayer.multiplayer_peer.hosting
 	await hears(guest("Cy"), "connected_to_server")

@@ -12,15 +12,18 @@ const FRAME := 1000.0 / 60.0
 func draw(first, arrivals, frames, hints = {}):
 	var timeline = Timeline.new(100.0)
 	var view = View.new(first)
-	var blends = Fields.blends({}, hints)
+	view.blends = Fields.blends({}, hints)
+	view.timeline = timeline
 	var drawn = []
 	for frame in frames:
 		var now = frame * FRAME
 		while arrivals and arrivals[0][0] <= now:
 			var arrival = arrivals.pop_front()
-			view.push(now, arrival[1], arrival.size() > 2, blends, timeline)
-		timeline.advance(now)
-		drawn.append(view.current(blends))
+			var update = arrival[1]
+			var jump = arrival.size() > 2
+			view.push(now, update.time, update.get("set", {}), [], "rest" in update, jump, 100.0)
+		timeline.advance(now, 100.0)
+		drawn.append(view.current())
 	return drawn
 
 

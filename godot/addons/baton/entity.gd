@@ -22,15 +22,14 @@ var state := {}
 ## The fields to draw now: [member state] for the authority, else smoothed and a little in the past.
 var view: Dictionary:
 	get:
-		return state if id == 0 or has_authority else _view.current(_blends)
+		return state if _is_immediate else _view.current()
 ## The player that it belongs to, directly or through its parents; null for the relay.
 var owner: BatonPlayer:
 	get:
 		return _session.roster.by_id.get(_owner_id()) if _has_room() else null
 var parent: BatonEntity:
 	get:
-		var parent_id := int(_meta.get("options", {}).get("parent", -1))
-		return _session.replica.entities.get(parent_id) if _has_room() else null
+		return _session.replica.entities.get(_parent_id()) if _has_room() else null
 ## Whether it belongs to this client's player.
 var is_local: bool:
 	get:
@@ -54,8 +53,9 @@ var _meta := {}
 var _view := _View.new({})
 var _outgoing: _Outgoing
 var _teleports := 0
-## The fields that blend, and what a synchroniser has asked for among those that are not declared.
-var _blends := {}
+## Whether it is drawn as it is, with no delay.
+var _is_immediate := false
+## How a synchroniser has asked for fields to be drawn that are not declared.
 var _hints := {}
 ## The number of the request that an update must not overtake.
 var _gate := 0
@@ -176,6 +176,11 @@ func _owner_id() -> int:
 	return int(_meta.get("owner", 0))
 
 
+## -1 if it has none.
+func _parent_id() -> int:
+	return int(_meta.get("options", {}).get("parent", -1))
+
+
 func _epoch() -> int:
 	return int(_meta.get("epoch", 0))
 
@@ -186,7 +191,3 @@ func _drop_handlers() -> void:
 	for source: Signal in [changed, owner_changed, message_received]:
 		for connection: Dictionary in source.get_connections():
 			source.disconnect(connection.callable)
-
-
-func _restart_view() -> void:
-	_view = _View.new(state)

@@ -31,7 +31,11 @@ var saved: Dictionary:
 var spectator: bool:
 	get:
 		return _details.get("spectator", false)
-## The subject of the player's signed token, on a relay that requires one.
+## Whether it is the room's trusted server, which is listed among the spectators.
+var server: bool:
+	get:
+		return spectator and _has_room() and _session.roster.info.host == id
+## Who this is from visit to visit: the subject of its signed token, or else [code]guest:…[/code].
 var identity: String:
 	get:
 		return _details.get("identity", "")

@@ -25,8 +25,9 @@ signal player_joined(player: BatonPlayer)
 signal player_left(player: BatonPlayer, reason: BatonError)
 ## A player's name, team, readiness, presence or round trip changed.
 signal player_changed(player: BatonPlayer)
-## Also for what was there at the join.
+## When its view begins; also for what was there at the join.
 signal spawned(entity: BatonEntity)
+## When its view has reached its end.
 signal despawned(entity: BatonEntity)
 ## An entity came into view, or left it. Avatars only ever enter and exit.
 signal entered(entity: BatonEntity)
@@ -36,6 +37,8 @@ signal leader_changed(leader: BatonPlayer)
 signal phase_changed(phase: String)
 signal scene_changed(scene: String)
 signal settings_changed(settings: Dictionary)
+## The rules have changed a key of [member BatonPlayer.saved].
+signal saved_changed(key: String, value: Variant, old: Variant)
 ## A message that is not on an entity.
 signal message_received(message: BatonMessage)
 
@@ -72,9 +75,7 @@ var spectators: Array[BatonPlayer]:
 ## The spawned entities in view, by id: not avatars, and not the shared state.
 var entities: Array[BatonEntity]:
 	get:
-		var spawned := _session.replica.entities.values().filter(_is_spawned)
-		spawned.sort_custom(func(a: BatonEntity, b: BatonEntity) -> bool: return a.id < b.id)
-		return spawned
+		return _session.replica.list()
 ## State that any player may write. Each join has a new one.
 var shared: BatonEntity:
 	get:
@@ -101,6 +102,29 @@ var scene: String:
 var settings: Dictionary:
 	get:
 		return _session.roster.info.settings
+var max_players: int:
+	get:
+		return int(_session.roster.info.maxPlayers)
+## How many ready players a start needs.
+var min_players: int:
+	get:
+		return int(_session.roster.info.minPlayers)
+## Whether new players are refused.
+var locked: bool:
+	get:
+		return "locked" in _session.roster.info
+## Whether the room is left out of the list and of quick match.
+var private: bool:
+	get:
+		return "private" in _session.roster.info
+## Whether the room and its seats are kept while nobody is in it.
+var persist: bool:
+	get:
+		return "persist" in _session.roster.info
+## Whether this join found a seat that its identity had already.
+var resumed: bool:
+	get:
+		return _session.resumed
 ## The room's clock in seconds, the same for every player.
 var time: float:
 	get:
@@ -126,6 +150,7 @@ var invite_url: String:
 var _session := _Session.new(self)
 var _handlers := {}
 var _polling := false
+var _received_in := -1
 
 
 func _init() -> void:
@@ -135,7 +160,9 @@ func _init() -> void:
 
 
 func _process(_delta: float) -> void:
-	_receive()
+	# A multiplayer peer may have done that in this frame.
+	if _received_in != Engine.get_process_frames():
+		_receive()
 	# After them, so that what they write leaves in this frame.
 	_flush.call_deferred()
 
@@ -147,8 +174,8 @@ func _notification(what: int) -> void:
 
 ## Joins a room, or opens it; with an empty name, finds a public one with a free seat. Awaiting it
 ## gives null once the room's state has arrived, or the reason for a refusal. Options: url, name,
-## version, scene, password, token, guest, data, max_players, min_players, settings, create, open,
-## private, persist, spectate, passive, fields, relevancy, budget, tls.
+## version, scene, password, token, guest, resume, data, max_players, min_players, settings, create,
+## open, private, persist, spectate, passive, fields, relevancy, budget, tls.
 func join(room := "", options := {}) -> BatonError:
 	if status != "closed":
 		if not _session.is_leaving():
@@ -200,6 +227,8 @@ func scores(board: String, options := {}) -> Variant:
 
 ## Any player, or any entity in view; null if there is none.
 func entity(id: int) -> BatonEntity:
+	if id in _session.replica.cues.hidden:
+		return null
 	return _session.replica.entities.get(id, _session.roster.by_id.get(id))
 
 
@@ -291,6 +320,7 @@ func kick(player: BatonPlayer, reason := "") -> bool:
 func _receive() -> void:
 	if not _polling:
 		_polling = true
+		_received_in = Engine.get_process_frames()
 		_session.receive()
 		_session.events.dispatch()
 		_polling = false
@@ -298,10 +328,6 @@ func _receive() -> void:
 
 func _flush() -> void:
 	_session.flush()
-
-
-func _is_spawned(one: BatonEntity) -> bool:
-	return one.id != 0 and one is not BatonPlayer and one != _session.replica.saved
 
 
 ## A handler may join again while the old session's signals are still being emitted.

@@ -1,9 +1,9 @@
 class_name BatonSpawner
 extends Node
-## Keeps one instance of a scene for each entity of a kind that is in view.
+## Keeps one instance of a scene for each entity in view, by its kind.
 ##
-## Before an instance enters the tree, its [BatonSynchronizer]s are given the entity, and so is its
-## root if that has a variable named [code]entity[/code].
+## Before an instance enters the tree, its [BatonSynchronizer]s and [BatonPredictor]s are given the
+## entity, and so is its root if that has a variable named [code]entity[/code].
 
 signal spawned(node: Node, entity: BatonEntity)
 ## The node is freed at the end of the frame.
@@ -15,7 +15,9 @@ signal despawned(node: Node, entity: BatonEntity)
 		room = value
 		if is_node_ready():
 			_watch()
-## [code]"player"[/code] for avatars.
+## The scene for each kind; [code]"player"[/code] is that of avatars. Other kinds get no node.
+@export var scenes: Dictionary[String, PackedScene] = {}
+## For a spawner of one kind, in place of [member scenes].
 @export var kind := "player"
 @export var scene: PackedScene
 ## The parent of the instances.
@@ -65,18 +67,20 @@ func _unwatch() -> void:
 
 
 func _add(entity: BatonEntity) -> void:
-	if entity.kind != kind or entity in _nodes:
+	var is_listed := entity.kind in scenes or (entity.kind == kind and (scene or scenes.is_empty()))
+	if not is_listed or entity in _nodes:
 		return
+	var chosen: PackedScene = scenes.get(entity.kind, scene)
 	var parent := get_node_or_null(spawn_path)
-	if not scene or not parent:
+	if not chosen or not parent:
 		push_error("Baton: the spawner %s needs a scene and a spawn_path" % name)
 		return
-	var node := scene.instantiate()
+	var node := chosen.instantiate()
 	node.name = str(entity.id)
 	if "entity" in node:
 		node.set(&"entity", entity)
 	for child in node.find_children("*", "", true, false):
-		if child is BatonSynchronizer:
+		if child is BatonSynchronizer or child is BatonPredictor:
 			child.entity = entity
 	_nodes[entity] = node
 	parent.add_child(node)

@@ -45,8 +45,8 @@ impl Godot {
         Self::start(&scripts(), script, arguments)
     }
 
-    /// Plays one of the example projects.
-    pub fn example(name: &str, arguments: &[&str]) -> Self {
+    /// Plays one of the example projects with a script of the test project.
+    pub fn example(name: &str, script: &str, arguments: &[&str]) -> Self {
         import();
         // Its only classes are the addon's, so one slow scan serves every project.
         let project = scripts().join("../../godot/examples").join(name);
@@ -55,7 +55,7 @@ impl Godot {
             std::fs::create_dir_all(project.join(".godot")).unwrap();
             std::fs::copy(scripts().join(cache), project.join(cache)).unwrap();
         }
-        Self::start(&project, "example.gd", arguments)
+        Self::start(&project, script, arguments)
     }
 
     fn start(project: &Path, script: &str, arguments: &[&str]) -> Self {

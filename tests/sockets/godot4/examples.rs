@@ -1,14 +1,15 @@
-//! The two example projects, played as a user would.
+//! The example projects, played as a user would.
 
 use baton_client::{Join, SendOptions, Value, fields};
 
 use super::engine::Godot;
+use super::multiplayer_peer::{relay_with_tokens, tokens};
 use crate::support::{Relay, number, play};
 
 #[tokio::test]
 async fn the_room_example_plays_with_a_rust_peer() {
     let relay = Relay::start(&[]);
-    let godot = Godot::example("room", &[&relay.url(), "plaza"]);
+    let godot = Godot::example("room", "example.gd", &[&relay.url(), "plaza"]);
     let mut rust = relay.join(Join::room("plaza")).await;
     let mut path = Vec::<f64>::new();
     play("each has seen the other walk", [&mut rust], |[rust]| {
@@ -24,8 +25,15 @@ async fn the_room_example_plays_with_a_rust_peer() {
 #[tokio::test]
 async fn the_rpc_example_plays_between_two_processes() {
     let relay = Relay::start(&[]);
-    let players = ["Host", "Join"].map(|button| Godot::example("rpc", &[&relay.url(), "Friday", button]));
+    let players = ["Host", "Join"].map(|button| Godot::example("rpc", "example.gd", &[&relay.url(), "Friday", button]));
     for player in &players {
         player.says("PASS").await;
     }
+}
+
+#[tokio::test]
+async fn the_walker_example_plays_on_a_trusted_server() {
+    let (relay, [server, player]) = (relay_with_tokens(), tokens());
+    let _server = Godot::example("walker", "walker.gd", &[&relay.url(), &server, "serve"]);
+    Godot::example("walker", "walker.gd", &[&relay.url(), &player]).passes().await;
 }

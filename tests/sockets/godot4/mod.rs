@@ -3,4 +3,5 @@
 mod engine;
 mod examples;
 mod multiplayer_peer;
+mod prediction;
 mod room;

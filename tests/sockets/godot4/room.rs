@@ -40,6 +40,13 @@ async fn remote_motion_is_smooth() {
 }
 
 #[tokio::test]
+async fn it_makes_of_the_rooms_frames_what_the_cores_client_does() {
+    let folder = crate::support::Folder::new();
+    let cases = folder.write("cases.json", baton_internal::sim::conformance_cases().to_json());
+    Godot::run("conformance.gd", &[&cases]).passes().await;
+}
+
+#[tokio::test]
 async fn it_plays_under_rules() {
     let folder = crate::support::Folder::new();
     let relay = Relay::start(&["--state", folder.path(), "--game", scripts().join("rules.js").to_str().unwrap()]);

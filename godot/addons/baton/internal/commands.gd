@@ -40,6 +40,8 @@ func spawn(kind: String, fields: Dictionary, given: Dictionary) -> BatonEntity:
 	var entities := _session.replica.entities
 	var keyed := "key" in options
 	var id := keyed_id(options.key) if keyed else _next_id()
+	_session.replica.make_way(id)
+	_session.replica.cues.reveal(id)
 	if id in entities:
 		return entities[id]
 	if _session.roster.info.mode != "none":
@@ -75,7 +77,7 @@ func give(entity: BatonEntity, to: BatonPlayer) -> bool:
 		return false
 	# The host may change on the way, so a gift to it takes effect when the room says so.
 	if to:
-		_session.replica.describe(entity, entity._meta.merged({"owner": to.id}, true))
+		_session.replica.give(entity, to.id)
 	return true
 
 

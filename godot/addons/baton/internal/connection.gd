@@ -1,7 +1,7 @@
 ## Connecting, greeting, noticing a dead link, and coming back. Times are in milliseconds.
 
 signal welcomed(now: float, welcome: Dictionary)
-signal frame_received(now: float, frame: Dictionary, size: int)
+signal frame_received(now: float, frame: Incoming)
 ## The link is down, and another try will follow.
 signal interrupted
 signal ended(error: BatonError)
@@ -9,9 +9,10 @@ signal ended(error: BatonError)
 enum Stage { WAITING, CONNECTING, GREETING, OPEN, ENDED }
 
 const Address := preload("address.gd")
+const Binary := preload("binary.gd")
+const Incoming := preload("incoming.gd")
 const Link := preload("link.gd")
 const Transport := preload("transport.gd")
-const Values := preload("values.gd")
 
 const PROTOCOL := 1
 
@@ -30,6 +31,10 @@ const LAST_BACKOFF := 2000.0
 
 ## The largest frame that is put together from parts: several times the state of a full room.
 const PARTS_BYTES := 128 << 20
+
+## The first byte of a part of a frame, and of its last part.
+const MORE := 0xFE
+const LAST := 0xFF
 
 ## A close code that tells the relay to keep the seat for its full time.
 const RETRYING := 4100
@@ -53,7 +58,8 @@ var _ever_opened := false
 var _backoff := FIRST_BACKOFF
 ## Not the global generator, which a game may have seeded.
 var _random := RandomNumberGenerator.new()
-var _parts := ""
+var _parts := PackedByteArray()
+var _incoming := Incoming.new()
 
 
 func _init(address: Address, options: Dictionary, link: Link) -> void:
@@ -97,13 +103,13 @@ func _read(now: float) -> void:
 			_hello.merge({"got": _link.received, "stream": welcome.stream}, true)
 		# So that a hello that was held up cannot displace a later one.
 		_hello.attempt += 1
-		send(Values.encode(_hello), true)
+		send(PackedByteArray([Binary.GREETING]) + Binary.encode(_hello), true)
 		_ever_opened = true
 		_enter(Stage.GREETING, maxf(_deadline, now + SILENCE))
 	for message in messages:
 		counts.frames_in += 1
 		counts.bytes_in += message.size()
-		if not _take(now, message.get_string_from_utf8()):
+		if not _take(now, message):
 			_close(RETRYING)
 			_end(BatonError.new("invalid", "%s does not speak Baton's protocol" % _address.url))
 			return
@@ -117,26 +123,30 @@ func _read(now: float) -> void:
 		_disconnected(now, BatonError.new("unreachable", ""))
 
 
-func _take(now: float, text: String) -> bool:
-	var message: Variant = Values.decode(text)
-	if message is not Dictionary:
-		return false
+## Returns whether the message makes sense.
+func _take(now: float, message: PackedByteArray) -> bool:
 	if stage == Stage.OPEN:
 		_deadline = now + SILENCE
-	if "baton" in message:
-		_welcome(now, message)
-	elif "part" in message:
-		_parts += message.part
-		if not message.get("more"):
-			var whole := _parts
-			_parts = ""
-			return _take(now, whole)
-	elif "n" not in message:
+	if message.is_empty():
 		return false
-	elif stage == Stage.OPEN:
-		# On a lossy link a frame can overtake the welcome. It then counts as lost.
-		frame_received.emit(now, message, text.length())
-	return _parts.length() <= PARTS_BYTES
+	if message[0] >= MORE:
+		_parts.append_array(message.slice(1))
+		if message[0] != LAST:
+			return _parts.size() <= PARTS_BYTES
+		message = _parts
+		_parts = PackedByteArray()
+	elif message[0] == Binary.GREETING:
+		_incoming.open(message, 1)
+		var greeting: Variant = _incoming.value()
+		if _incoming.has_failed() or greeting is not Dictionary or "baton" not in greeting:
+			return false
+		_welcome(now, greeting)
+		return true
+	var is_frame := _incoming.read(message)
+	# On a lossy link a frame can overtake the welcome. It then counts as lost.
+	if is_frame and stage == Stage.OPEN:
+		frame_received.emit(now, _incoming)
+	return is_frame and not _incoming.has_failed()
 
 
 func _welcome(now: float, message: Dictionary) -> void:
@@ -153,13 +163,15 @@ func _welcome(now: float, message: Dictionary) -> void:
 func _disconnected(now: float, cause: BatonError) -> void:
 	var error := verdict if verdict else cause
 	verdict = null
-	_parts = ""
+	_parts.clear()
 	_down_since = minf(_down_since, now)
 	if error.code == "unreachable":
 		error.message = "no relay answers at %s" % _address.url
 	var passing := error.code in ["unreachable", "restart", "timeout"]
 	# A relay that comes back has the seat for as long as it has the room's checkpoint.
-	var patience := JOIN_PATIENCE + maxf(welcome.get("seatKept", 0), welcome.get("checkpointKept", 0))
+	var patience := (
+		JOIN_PATIENCE + maxf(welcome.get("seatKept", 0), welcome.get("checkpointKept", 0))
+	)
 	if passing and _ever_opened and now - _down_since < patience:
 		_enter(Stage.WAITING, now + _backoff * _random.randf_range(0.5, 1.0))
 		_backoff = minf(_backoff * 1.5, LAST_BACKOFF)

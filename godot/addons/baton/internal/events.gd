@@ -32,6 +32,8 @@ func release_early() -> void:
 
 ## What the handlers cause waits for the next call, so two that feed each other cannot hang a game.
 func dispatch() -> void:
+	if _queue.is_empty() and retired.is_empty():
+		return
 	var batch := _queue
 	var gone := retired
 	_queue = []

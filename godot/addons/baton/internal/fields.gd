@@ -5,12 +5,15 @@ const AXES: Dictionary[String, String] = {"x": "vx", "y": "vy", "z": "vz"}
 ## The usual gap in milliseconds between an entity's samples, until it has been measured.
 const FIRST_GAP := 50.0
 
+const LINEAR := {"blend": "linear"}
 
-## The declarations of the fields that blend. [param hints] are for those that declare no blend.
+
+## The fields that blend: true for those that do so along a line, which is quick to ask, and else
+## their declarations. [param hints] are for those that declare no blend.
 static func blends(declared: Dictionary, hints: Dictionary) -> Dictionary:
 	var found := {}
 	for field: String in AXES:
-		found[field] = {"blend": "linear"}
+		found[field] = LINEAR
 	found.merge(hints, true)
 	for field: String in declared:
 		if declared[field].has("blend"):
@@ -18,6 +21,8 @@ static func blends(declared: Dictionary, hints: Dictionary) -> Dictionary:
 	for field: String in found.keys():
 		if found[field].blend == "step":
 			found.erase(field)
+		elif found[field].blend == "linear":
+			found[field] = true
 	return found
 
 
@@ -75,6 +80,24 @@ static func usual_gap(usual: float, gap: float) -> float:
 	return usual + (minf(gap, 2.0 * usual) - usual) / (8.0 if gap > usual else 4.0)
 
 
+## How long after its last sample an entity is said to be at rest.
+static func rest_wait(gap: float) -> float:
+	return 1.5 * gap + 10.0
+
+
+## How many steps a range has. The margin keeps a maximum that divides to just under a whole number.
+static func last_step(least: float, most: float, step: float) -> float:
+	return floorf((most - least) / step + 1e-6)
+
+
+## Divides rather than multiplies where that keeps 3 × 0.1 at 0.3.
+static func multiple(least: float, count: float, step: float) -> float:
+	var per_unit := 1.0 / step
+	if per_unit == roundf(per_unit):
+		return (least * per_unit + count) / per_unit
+	return least + count * step
+
+
 static func _keys(container: Variant) -> Array:
 	return range(container.size()) if container is Array else container.keys()
 
@@ -105,16 +128,8 @@ static func _round(number: float, declared: Dictionary) -> float:
 		var wrapped := least + fposmod(number - least, turn)
 		number = wrapped if wrapped - most < least + turn - wrapped else least
 	if step and ranged:
-		var last := floorf((most - least) / step + 1e-6)
-		return _multiple(least, clampf(roundf((number - least) / step), 0.0, last), step)
+		var last := last_step(least, most, step)
+		return multiple(least, clampf(roundf((number - least) / step), 0.0, last), step)
 	if step and absf(number / step) < 1e15:
-		number = _multiple(0.0, roundf(number / step), step)
+		number = multiple(0.0, roundf(number / step), step)
 	return clampf(number, least, most)
-
-
-## Divides rather than multiplies where that keeps 3 × 0.1 at 0.3.
-static func _multiple(least: float, count: float, step: float) -> float:
-	var per_unit := 1.0 / step
-	if per_unit == roundf(per_unit):
-		return (least * per_unit + count) / per_unit
-	return least + count * step

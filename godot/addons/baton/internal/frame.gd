@@ -1,35 +1,30 @@
 ## Collects the encoded contents of one frame to the room.
 
-const Values := preload("values.gd")
+## The flags in a frame's first byte. The last three also name its sections.
+const ACK := 1
+const MISSED := 2
+const GOT := 4
+const EVENTS := 8
+const LOOSE := 16
+const UPDATES := 32
 
 var size := 0
 ## For each entity with an update in it: the change count that the update carries.
 var carried: Dictionary[int, int] = {}
-
-var _sections: Dictionary[String, PackedByteArray] = {}
+## The flags of the sections that it has, and their bytes, each with the 0 that ends it.
+var sections := 0
+var body := PackedByteArray()
 
 
 ## Adds an item unless the frame would pass [param limit]. Anything fits an empty frame.
-func add(section: String, item: PackedByteArray, limit: int) -> bool:
+## Sections are filled in the order of their flags.
+func add(section: int, item: PackedByteArray, limit: int) -> bool:
 	if size > 0 and size + item.size() > limit:
 		return false
-	if section in _sections:
-		_sections[section].append(",".unicode_at(0))
-	else:
-		_sections[section] = (',"%s":[' % section).to_utf8_buffer()
-	_sections[section].append_array(item)
-	size += item.size() + 1
+	if sections & section:
+		body.resize(body.size() - 1)
+	sections |= section
+	body.append_array(item)
+	body.append(0)
+	size += item.size()
 	return true
-
-
-func has_events() -> bool:
-	return "events" in _sections
-
-
-func finish(header: Dictionary) -> PackedByteArray:
-	var bytes := Values.encode(header).slice(0, -1)
-	for section in _sections:
-		bytes.append_array(_sections[section])
-		bytes.append("]".unicode_at(0))
-	bytes.append("}".unicode_at(0))
-	return bytes

@@ -1,5 +1,6 @@
 ## Numbered input commands for a room's rules, one for each tick.
 
+const Binary := preload("binary.gd")
 const Session := preload("session.gd")
 const Values := preload("values.gd")
 
@@ -11,6 +12,8 @@ const COMMAND_BYTES := 512
 
 ## The number of the last command sent.
 var sent := 0
+## The number of the last command that the avatar's state includes.
+var applied := 0
 
 var _session: Session
 var _held := {}
@@ -31,7 +34,7 @@ func input(command: Dictionary, once: bool) -> bool:
 	var plain: Dictionary = Values.plain(command, _session.limit("nesting"), faults)
 	if once:
 		plain.merge(_once)
-	if not faults and Values.encode(plain).size() > COMMAND_BYTES:
+	if not faults and Binary.encode(plain).size() > COMMAND_BYTES:
 		faults.append("a command is limited to %d bytes" % COMMAND_BYTES)
 	if not _session.check_faults(faults, "input"):
 		return false
@@ -44,16 +47,29 @@ func input(command: Dictionary, once: bool) -> bool:
 	return true
 
 
+func can_send() -> bool:
+	return (
+		_session.status == "live"
+		and not _session.is_leaving()
+		and not _session.outbox.is_backed_up()
+	)
+
+
+## Sends the plain command of one tick, and returns its number.
+func send(command: Dictionary) -> int:
+	sent += 1
+	_session.outbox.push(with_seen({"op": "input", "seq": sent, "command": command}))
+	return sent
+
+
 func tick(now: float) -> void:
-	if _session.status != "live" or _session.is_leaving() or _session.outbox.is_backed_up():
+	if _tick_at == INF or not can_send():
 		return
 	if now - _tick_at > CATCH_UP:
 		_tick_at = now
 	while _tick_at <= now:
 		_tick_at += 1000.0 / maxf(_session.roster.info.hz, 1.0)
-		sent += 1
-		var command := _once.merged(_held)
-		_session.outbox.push(with_seen({"op": "input", "seq": sent, "command": command}))
+		send(_once.merged(_held))
 		_once = {}
 
 

@@ -6,7 +6,9 @@
 ## On a lossy link: a frame of updates arrived, or is given up for lost.
 signal settled(carried: Dictionary[int, int], delivered: bool)
 
+const Binary := preload("binary.gd")
 const Frame := preload("frame.gd")
+const Incoming := preload("incoming.gd")
 
 const HEARTBEAT := 1000.0
 
@@ -47,6 +49,9 @@ var _unanswered := Vector2i.ZERO
 var _newest := 0
 var _newest_at := 0.0
 var _missed := 0
+## What the last header said: the newest frame, and how many events had come.
+var _told_newest := 0
+var _told_received := -1
 
 
 class Flight:
@@ -72,6 +77,8 @@ func reconnect(now: float, is_lossy: bool, got: Variant) -> void:
 	_window = Vector2i.ZERO
 	_newest = 0
 	_missed = 0
+	_told_newest = 0
+	_told_received = -1
 
 
 ## Queues a reliable request and returns how many there have been.
@@ -110,6 +117,10 @@ func push_loose(request: PackedByteArray) -> void:
 		_loose_bytes -= _loose.pop_front().size()
 
 
+func has_loose() -> bool:
+	return not _loose.is_empty()
+
+
 func has_unsent() -> bool:
 	return _sent < _lane.size()
 
@@ -129,22 +140,19 @@ func lane_is_open() -> bool:
 
 
 func write_events(frame: Frame, limit: int) -> void:
-	while has_unsent() and frame.add("events", _lane[_sent], limit):
+	while has_unsent() and frame.add(Frame.EVENTS, _lane[_sent], limit):
 		_sent += 1
 
 
 func write_loose(frame: Frame, limit: int) -> void:
-	while _loose and frame.add("loose", _loose[0], limit):
+	while _loose and frame.add(Frame.LOOSE, _loose[0], limit):
 		_loose_bytes -= _loose.pop_front().size()
 
 
 func seal(now: float, frame: Frame) -> PackedByteArray:
 	_frames += 1
-	var header := {"n": _frames, "time": int(now), "got": received}
-	if _newest:
-		header.merge({"ack": _newest, "held": int(now - _newest_at)})
-	if _missed:
-		header["missed"] = _missed
+	var bytes := _header(now, frame.sections)
+	bytes.append_array(frame.body)
 	due_at = now + HEARTBEAT
 	_unanswered = Vector2i.ZERO
 	# A room that never answers must not make heartbeats pile up.
@@ -156,19 +164,20 @@ func seal(now: float, frame: Frame) -> PackedByteArray:
 		flight.carried = frame.carried
 		_flights.append(flight)
 		_window += flight.share
-	return frame.finish(header)
+	return bytes
 
 
 ## Takes in a frame's header. Returns false if a newer frame came first, so its updates are stale.
-func receive(now: float, frame: Dictionary, size: int) -> bool:
-	_count(mini(int(frame.get("got", 0)), acked + _sent))
-	var ack := int(frame.get("ack", 0))
+func receive(now: float, frame: Incoming) -> bool:
+	if frame.got > acked:
+		_count(mini(frame.got, acked + _sent))
+	var ack := frame.ack
 	while _flights and _flights[0].n <= ack:
 		var behind := ack - _flights[0].n
 		if behind == 0:
-			_measure(maxf(now - _flights[0].sent_at - frame.get("held", 0.0), 0.0))
-		_land(behind == 0 or (behind <= 32 and not int(frame.get("missed", 0)) >> (behind - 1) & 1))
-	var n := int(frame.n)
+			_measure(maxf(now - _flights[0].sent_at - frame.held, 0.0))
+		_land(behind == 0 or (behind <= 32 and not frame.missed >> (behind - 1) & 1))
+	var n := frame.n
 	var is_newest := n > _newest
 	if is_newest:
 		if lossy:
@@ -177,8 +186,8 @@ func receive(now: float, frame: Dictionary, size: int) -> bool:
 			_missed = (_missed & 0xFFFFFFFF >> skipped >> 1) << skipped << 1 | gap
 		_newest = n
 		_newest_at = now
-	if "events" in frame or "loose" in frame or "updates" in frame:
-		_unanswered += Vector2i(size, 1)
+	if frame.has_content:
+		_unanswered += Vector2i(frame.end, 1)
 		var pressing := 4 * _unanswered.x > WINDOW_BYTES or 3 * _unanswered.y > WINDOW_FRAMES
 		var delay := LOSSY_ACK_DELAY if lossy else ACK_DELAY
 		due_at = minf(due_at, now if pressing else now + delay)
@@ -193,6 +202,26 @@ func expire(now: float) -> void:
 		# Widens the time-out, in case the round trip has outgrown it.
 		jitter = minf(jitter + 5.0 * _flights[0].share.y, 1000.0)
 		_land(false)
+
+
+## A reliable link needs to hear each thing only once.
+func _header(now: float, sections: int) -> PackedByteArray:
+	var bytes := PackedByteArray([sections])
+	Binary.write_varint(bytes, _frames)
+	Binary.write_varint(bytes, int(now))
+	if _newest > (0 if lossy else _told_newest):
+		bytes[0] |= Frame.ACK
+		Binary.write_varint(bytes, _newest)
+		Binary.write_varint(bytes, maxi(int(now - _newest_at), 0))
+	if _missed:
+		bytes[0] |= Frame.MISSED
+		Binary.write_varint(bytes, _missed)
+	if lossy or received > _told_received:
+		bytes[0] |= Frame.GOT
+		Binary.write_varint(bytes, received)
+	_told_newest = _newest
+	_told_received = received
+	return bytes
 
 
 func _measure(sample: float) -> void:

@@ -1,7 +1,6 @@
 ## Asks a relay for a list: its public rooms, or a leaderboard.
 
 const Options := preload("options.gd")
-const Values := preload("values.gd")
 
 ## In seconds. A sleeping host can take this long to wake.
 const PATIENCE := 30.0
@@ -16,7 +15,8 @@ static func fetch(parent: Node, page: String, path: String) -> Variant:
 	var list: Variant = null
 	if request.request(page + path) == OK:
 		var answer: Array = await request.request_completed
-		list = Values.decode(answer[3].get_string_from_utf8())
+		var json := JSON.new()
+		list = json.data if json.parse(answer[3].get_string_from_utf8()) == OK else null
 	request.queue_free()
 	if list is Dictionary and list.get("code") is String:
 		return BatonError.new(list.code, str(list.get("message", "")))

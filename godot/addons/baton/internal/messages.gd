@@ -1,5 +1,6 @@
 ## Messages, and calls that wait for a reply.
 
+const Binary := preload("binary.gd")
 const Clock := preload("clock.gd")
 const Options := preload("options.gd")
 const Session := preload("session.gd")
@@ -55,7 +56,7 @@ func send(entity: BatonEntity, name: String, payload: Variant, given: Dictionary
 	var operation := _compose(entity, name, payload, given, Options.SEND)
 	if operation.is_empty():
 		return false
-	var bytes := Values.encode(operation)
+	var bytes := Binary.encode(operation)
 	if not _session.outbox.check_size(bytes, name):
 		return false
 	var options: Dictionary = operation.options
@@ -108,7 +109,7 @@ func answer(number: int, result: Variant) -> void:
 
 
 func expire(now: float) -> void:
-	for number: int in _calls.keys():
+	for number: int in _calls.keys() if _calls else []:
 		if _calls[number].deadline <= now:
 			answer(number, BatonError.new("timeout", "no answer came in time"))
 
@@ -166,7 +167,7 @@ func _reply(to: Dictionary, entity: BatonEntity, result: Variant) -> void:
 	else:
 		var faults: Array[String] = []
 		reply["payload"] = Values.plain(result, _session.limit("nesting"), faults)
-		if not faults and Values.encode(reply).size() > _session.outbox.largest():
+		if not faults and Binary.encode(reply).size() > _session.outbox.largest():
 			faults.append("it is too large")
 		if faults:
 			_reply(to, entity, BatonError.new("failed", "the answer: " + faults[0]))

@@ -18,6 +18,7 @@ const JOIN := {
 	"password": LABEL,
 	"token": TEXT,
 	"guest": [TYPE_STRING, TYPE_STRING_NAME, TYPE_BOOL],
+	"resume": [TYPE_BOOL],
 	"data": [],
 	"max_players": NUMBER,
 	"min_players": NUMBER,

@@ -1,9 +1,10 @@
 ## Builds the frames that go to the room. Times are in milliseconds.
 
+const Binary := preload("binary.gd")
 const Frame := preload("frame.gd")
 const Link := preload("link.gd")
+const Reader := preload("reader.gd")
 const Session := preload("session.gd")
-const Values := preload("values.gd")
 
 ## The least time between frames of state: just under a 60 Hz game's frame.
 const SEND_INTERVAL := 15.0
@@ -36,13 +37,13 @@ func _init(session: Session) -> void:
 
 ## Queues a request whatever the backlog, and returns its number in the lane.
 func push(operation: Dictionary) -> int:
-	return _link.push(Values.encode(operation))
+	return _link.push(Binary.encode(operation))
 
 
 ## Queues a request if it may be sent, and returns its number in the lane, or else 0. Messages stop
 ## at the backlog limit; other requests have as much again, so that they still get through.
 func request(operation: Dictionary) -> int:
-	var bytes := Values.encode(operation)
+	var bytes := Binary.encode(operation)
 	if not _session.check_open() or not check_size(bytes, operation.op):
 		return 0
 	var most := 2 * _session.limit("backlogBytes")
@@ -59,7 +60,7 @@ func largest() -> int:
 func check_size(bytes: PackedByteArray, about: String) -> bool:
 	if bytes.size() <= largest():
 		return true
-	return _session.refuse("limit", "%s: its JSON is limited to %d bytes" % [about, largest()])
+	return _session.refuse("limit", "%s: its size is limited to %d bytes" % [about, largest()])
 
 
 func is_backed_up() -> bool:
@@ -94,26 +95,31 @@ func commit_all() -> void:
 		commit(entity)
 
 
-func flush(now: float, urgent := false) -> void:
-	if now < _flush_at and not urgent:
-		return
-	_link.expire(now)
-	_come_to_rest(now)
+## Whether the last flush is long enough ago.
+func is_ready(now: float) -> bool:
+	return now >= _flush_at
+
+
+func flush(now: float) -> void:
+	if _link.lossy:
+		_link.expire(now)
+	if _moving:
+		_come_to_rest(now)
 	var state_is_due := now >= _state_at
 	var limit := mini(FRAME_BYTES, _session.limit("messageBytes") >> 1)
 	var state_limit := mini(limit, DATAGRAM_BYTES) if _link.lossy else limit
-	while true:
+	while _link.has_unsent() or _link.has_loose() or _unsent or now >= _link.due_at:
 		var frame := Frame.new()
 		if _link.lane_is_open():
 			_link.write_events(frame, limit)
-		if _link.has_credit() and not _link.has_unsent() and not (_link.lossy and frame.size):
-			_link.write_loose(frame, state_limit)
-			if state_is_due and _unsent and not is_backed_up():
-				_state_at = now + SEND_INTERVAL
-				_write_state(frame, state_limit)
+			if not _link.has_unsent() and not (_link.lossy and frame.size):
+				_link.write_loose(frame, state_limit)
+				if state_is_due and _unsent and _link.has_credit() and not is_backed_up():
+					_state_at = now + SEND_INTERVAL
+					_write_state(frame, state_limit)
 		if frame.size or now >= _link.due_at:
 			_flush_at = now + FLUSH_INTERVAL
-			var reliable := frame.has_events() or frame.size > FRAME_BYTES
+			var reliable := frame.sections & Frame.EVENTS or frame.size > FRAME_BYTES
 			_session.connection.send(_link.seal(now, frame), reliable)
 		elif not (_link.has_unsent() and _link.lane_is_open()):
 			return
@@ -122,8 +128,10 @@ func flush(now: float, urgent := false) -> void:
 ## Positions that were queued ahead of messages while the link was down become the newest, so that
 ## nobody watches the absence replayed. Writes from before a change of structure stay as they were.
 func _refreshed(bytes: PackedByteArray) -> Variant:
-	var operation: Dictionary = Values.decode(bytes.get_string_from_utf8())
-	if operation.op not in ["write", "send", "reply", "input", "add"]:
+	var reader := Reader.new()
+	reader.open(bytes.duplicate())
+	var operation: Dictionary = reader.value()
+	if operation.op not in ["write", "send", "packets", "reply", "input", "add"]:
 		return null
 	var update: Dictionary = operation.get("update", {})
 	var entity: BatonEntity = _session.replica.entities.get(int(update.get("id", -1)))
@@ -133,7 +141,7 @@ func _refreshed(bytes: PackedByteArray) -> Variant:
 		if entity.state.get(field) is float:
 			update.set[field] = entity.state[field]
 	update.merge({"time": entity._outgoing.time, "teleports": entity._teleports}, true)
-	return Values.encode(operation)
+	return Binary.encode(operation)
 
 
 func _is_pending(entity: BatonEntity) -> bool:
@@ -144,7 +152,7 @@ func _is_pending(entity: BatonEntity) -> bool:
 
 func _commit(entity: BatonEntity, update: Dictionary) -> void:
 	entity._outgoing.baseline = entity._outgoing.count
-	var bytes := Values.encode({"op": "write", "update": update})
+	var bytes := Binary.encode({"op": "write", "update": update})
 	if bytes.size() <= largest():
 		_link.push(bytes)
 		return
@@ -165,10 +173,10 @@ func _write_state(frame: Frame, limit: int) -> void:
 			if _link.lossy and entity._gate > _link.acked:
 				continue
 			var update := entity._outgoing.update_of(entity)
-			var bytes := Values.encode(update)
+			var bytes := Binary.encode(update)
 			if bytes.size() > limit or "remove" in update:
 				_commit(entity, update)
-			elif not frame.add("updates", bytes, limit):
+			elif not frame.add(Frame.UPDATES, bytes, limit):
 				return
 			elif _link.lossy:
 				frame.carried[id] = entity._outgoing.count

@@ -53,7 +53,7 @@ func forget(field: String) -> void:
 
 ## Says "at rest" once the next sample is overdue, and returns whether it did.
 func settle(now: float) -> bool:
-	if rest or now < _moved_at + 1.5 * (_gap if _gap else Fields.FIRST_GAP) + 10.0:
+	if rest or now < _moved_at + Fields.rest_wait(_gap if _gap else Fields.FIRST_GAP):
 		return false
 	rest = true
 	_count_change()

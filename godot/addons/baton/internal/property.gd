@@ -10,6 +10,9 @@ const SPREAD: Dictionary[String, String] = {
 
 const TURNS: Dictionary[String, float] = {"rotation": TAU, "rotation_degrees": 360.0}
 
+## The types that have a distance between two values.
+const BLENDING: Array[int] = [TYPE_FLOAT, TYPE_VECTOR2, TYPE_VECTOR3, TYPE_VECTOR4, TYPE_QUATERNION]
+
 ## Godot's physics and transforms are in 32 bits; anything larger would become infinite.
 const LARGEST := 1e30
 
@@ -57,7 +60,7 @@ func first_field() -> String:
 func hints() -> Dictionary:
 	if _type == TYPE_QUATERNION:
 		return {_field: {"blend": "quaternion"}}
-	if _axes or _type not in [TYPE_FLOAT, TYPE_VECTOR2, TYPE_VECTOR3, TYPE_VECTOR4]:
+	if _axes or _type not in BLENDING:
 		return {}
 	var property := str(_path).get_slice(":", 0).trim_prefix("global_")
 	if property in TURNS:
@@ -65,25 +68,51 @@ func hints() -> Dictionary:
 	return {_field: {"blend": "linear"}}
 
 
+## The property's value, which later changes to the node leave alone.
+func read() -> Variant:
+	var value: Variant = _node.get_indexed(_path) if is_instance_valid(_node) else null
+	return value.duplicate() if typeof(value) >= TYPE_DICTIONARY else value
+
+
+func write(value: Variant) -> void:
+	if is_instance_valid(_node) and typeof(value) == _type:
+		_node.set_indexed(_path, value.duplicate() if _type >= TYPE_DICTIONARY else value)
+
+
+func is_position() -> bool:
+	return _axes.get("x") == "x"
+
+
 func sample(fields: Dictionary) -> void:
-	if not is_instance_valid(_node):
-		return
-	var value: Variant = _node.get_indexed(_path)
+	if is_instance_valid(_node):
+		spread(_node.get_indexed(_path), fields)
+
+
+## Puts a value of this property into the fields that carry it.
+func spread(value: Variant, fields: Dictionary) -> void:
 	for axis in _axes:
 		fields[_axes[axis]] = value[axis]
 	if _axes.is_empty():
 		fields[_field] = value
 
 
+## The value in [param fields], with [param old] for whatever is missing there or of another shape.
+func gather(fields: Dictionary, old: Variant) -> Variant:
+	if _axes.is_empty():
+		return Values.restore(fields[_field], old) if _field in fields else old
+	for axis in _axes:
+		var part: Variant = fields.get(_axes[axis])
+		if part is float:
+			old[axis] = part
+	return old
+
+
 ## Any peer may have written the fields, so a value of the wrong shape leaves the property alone.
 func show(fields: Dictionary) -> void:
-	if not is_instance_valid(_node) or (_axes.is_empty() and _field not in fields):
+	if not is_instance_valid(_node):
 		return
-	var sent: Variant = {} if _axes else fields[_field]
-	for axis in _axes:
-		sent[axis] = fields.get(_axes[axis])
 	var old: Variant = _node.get_indexed(_path)
-	var value: Variant = Values.restore(sent, old)
+	var value: Variant = gather(fields, old)
 	if value is Quaternion:
 		value = value.normalized()
 	if Values.same(value, old) or (value is float and absf(value) > LARGEST):

@@ -16,6 +16,7 @@ const DEFAULTS := {
 	"scene": "",
 	"settings": {},
 	"maxPlayers": 0.0,
+	"minPlayers": 0.0,
 }
 
 var info := DEFAULTS.duplicate()
@@ -26,6 +27,8 @@ var syncing := false
 var _session: Session
 ## Meanwhile: the players that it has not named again yet.
 var _unnamed: Array[int] = []
+## What [method list] gives, until somebody comes or goes or takes another slot.
+var _lists: Dictionary[bool, Array] = {}
 
 
 func _init(session: Session) -> void:
@@ -34,12 +37,15 @@ func _init(session: Session) -> void:
 
 ## Players by slot, or spectators.
 func list(spectators: bool) -> Array[BatonPlayer]:
-	var found: Array[BatonPlayer] = []
-	for player: BatonPlayer in by_id.values():
-		if player.spectator == spectators:
-			found.append(player)
-	found.sort_custom(func(a: BatonPlayer, b: BatonPlayer) -> bool: return a.slot < b.slot)
-	return found
+	if spectators not in _lists:
+		var found: Array[BatonPlayer] = []
+		for player: BatonPlayer in by_id.values():
+			if player.spectator == spectators:
+				found.append(player)
+		if not spectators:
+			found.sort_custom(func(a: BatonPlayer, b: BatonPlayer) -> bool: return a.slot < b.slot)
+		_lists[spectators] = found
+	return _lists[spectators].duplicate()
 
 
 func holder(role: String) -> BatonPlayer:
@@ -68,6 +74,8 @@ func end_countdown() -> void:
 func apply_player(details: Dictionary) -> void:
 	var id := int(details.id)
 	_unnamed.erase(id)
+	if id not in by_id or by_id[id].slot != details.get("slot", 0):
+		_lists.clear()
 	if id not in by_id:
 		by_id[id] = BatonPlayer.new(_session, id)
 		by_id[id]._details = details
@@ -83,6 +91,7 @@ func remove(id: int, reason: BatonError) -> void:
 		_session.events.tell(_session.room, &"player_left", [by_id[id], reason])
 		_session.events.retire(by_id[id])
 		by_id.erase(id)
+		_lists.clear()
 
 
 func start_anew() -> void:

@@ -4,12 +4,19 @@ extends Object
 
 ## The join succeeded, with null, or failed.
 signal answered(error: BatonError)
+## Another player's packets have come, in a frame that no later one has overtaken or not.
+signal packets_received(from: int, payload: Array, is_newest: bool)
+## Both streams have begun anew, and what was under way is lost.
+signal restarted
+## Frames are about to be sent.
+signal flushing
 
 const Address := preload("address.gd")
 const Clock := preload("clock.gd")
 const Commands := preload("commands.gd")
 const Connection := preload("connection.gd")
 const Events := preload("events.gd")
+const Incoming := preload("incoming.gd")
 const Inputs := preload("inputs.gd")
 const Link := preload("link.gd")
 const Messages := preload("messages.gd")
@@ -24,6 +31,7 @@ var status := "closed"
 ## Why it closed, or the last refusal.
 var error: BatonError
 var id := 0
+var resumed := false
 var address: Address
 var connection: Connection
 var clock := Clock.new(Clock.local(), 0.0)
@@ -38,6 +46,7 @@ var messages: Messages
 var inputs: Inputs
 
 var _spectating := false
+var _own_fields := {}
 ## The frame of the newest sequenced message on each channel.
 var _channels: Dictionary[int, int] = {}
 
@@ -64,6 +73,7 @@ func _notification(what: int) -> void:
 func open(at: Address, hello: Dictionary) -> void:
 	address = at
 	_spectating = hello.get("spectate", false)
+	_own_fields = hello.get("fields", {})
 	connection = Connection.new(at, hello, link)
 	connection.welcomed.connect(_on_welcomed)
 	connection.frame_received.connect(_on_frame)
@@ -72,8 +82,7 @@ func open(at: Address, hello: Dictionary) -> void:
 	status = "joining"
 
 
-func receive() -> void:
-	var now := Clock.local()
+func receive(now := Clock.local()) -> void:
 	if status != "closed":
 		connection.poll(now)
 		messages.expire(now)
@@ -82,9 +91,12 @@ func receive() -> void:
 
 
 func flush() -> void:
+	var now := Clock.local()
+	flushing.emit()
 	if connection and connection.stage == Connection.Stage.OPEN:
-		inputs.tick(Clock.local())
-		outbox.flush(Clock.local())
+		inputs.tick(now)
+		if outbox.is_ready(now):
+			outbox.flush(now)
 
 
 func leave() -> void:
@@ -93,12 +105,13 @@ func leave() -> void:
 		outbox.push({"op": "leave"})
 		connection.leave(Clock.local())
 		if connection.stage == Connection.Stage.OPEN:
-			outbox.flush(Clock.local(), true)
+			outbox.flush(Clock.local())
 
 
 func end(cause: BatonError) -> void:
 	var had_joined := not events.muted
 	error = cause
+	replica.cues.play(INF)
 	events.muted = false
 	messages.fail_calls(cause)
 	_set_status("closed")
@@ -170,6 +183,7 @@ func _on_interrupted() -> void:
 
 
 func _on_welcomed(now: float, welcome: Dictionary) -> void:
+	resumed = resumed if id else "resumed" in welcome
 	id = int(welcome.id)
 	# The room may have been restarted, with its clock paused meanwhile.
 	clock.reset(now, welcome.time)
@@ -180,6 +194,7 @@ func _on_welcomed(now: float, welcome: Dictionary) -> void:
 		if not roster.syncing:
 			_set_status("live")
 		return
+	events.tell(self, &"restarted")
 	roster.start_anew()
 	replica.start_anew()
 	writes.unconfirmed.clear()
@@ -190,44 +205,57 @@ func _on_welcomed(now: float, welcome: Dictionary) -> void:
 		outbox.push({"op": "leave"})
 
 
-func _on_frame(now: float, frame: Dictionary, size: int) -> void:
-	var n := int(frame.n)
-	var is_newest := link.receive(now, frame, size)
-	clock.observe(now, frame.get("time", 0.0), link.rtt)
-	for event: Dictionary in frame.get("events", []):
+func _on_frame(now: float, frame: Incoming) -> void:
+	var is_newest := link.receive(now, frame)
+	clock.observe(now, frame.time, link.rtt)
+	for event: Dictionary in frame.events:
 		link.received += 1
-		_apply(now, n, event)
-	for update: Dictionary in frame.get("updates", []) if is_newest else []:
-		replica.apply_update(now, n, update)
-	for event: Dictionary in frame.get("loose", []):
+		_apply(now, frame.n, is_newest, event)
+	if is_newest:
+		for update: Dictionary in frame.updates:
+			replica.apply_update(now, frame.n, update)
+		if frame.at < frame.end:
+			replica.packed.apply(now, frame, replica)
+	for event: Dictionary in frame.loose:
 		if event.op == "message" and event.message.get("delivery") == "sequenced":
 			var channel := int(event.message.get("channel", 0))
-			if n < _channels.get(channel, 0):
+			if frame.n < _channels.get(channel, 0):
 				continue
-			_channels[channel] = n
-		_apply(now, n, event)
+			_channels[channel] = frame.n
+		_apply(now, frame.n, is_newest, event)
 
 
-## An event that this version does not know is skipped.
-func _apply(now: float, frame: int, event: Dictionary) -> void:
+## An event that this version does not know is skipped. The view catches up with a change to the
+## whole room, and nothing ordered comes before a spawn that it followed.
+func _apply(now: float, frame: int, is_newest: bool, event: Dictionary) -> void:
 	match event.op:
+		"packets":
+			events.run(packets_received.emit.bind(int(event.from), event.payload, is_newest))
 		"room":
+			replica.cues.play(INF)
 			roster.apply_info(event.info)
 		"player":
 			roster.apply_player(event.player)
 		"left":
+			replica.cues.play(INF)
 			roster.remove(int(event.id), BatonError._from_wire(event.reason))
 		"fields":
-			replica.apply_schema(event.get("fields", {}))
+			replica.apply_schema(event.get("fields", {}), _own_fields)
 		"entity":
 			replica.apply_sync(now, frame, event.entity)
-		"exit", "despawn":
-			replica.drop(int(event.id), event.op == "despawn")
+		"exit":
+			replica.drop(int(event.id), false)
+		"despawn":
+			replica.despawn(now, int(event.id))
 		"synced":
 			_on_synced()
 		"message":
+			if "delivery" not in event.message and "effect" not in event.message:
+				replica.cues.reveal_all()
+			replica.cues.reveal(int(event.message.get("entity", -1)))
 			messages.deliver(event.message)
 		"reply":
+			replica.cues.reveal_all()
 			var failure := BatonError._from_wire(event.error) if "error" in event else null
 			messages.answer(int(event.call), failure if failure else event.get("payload"))
 		"error":

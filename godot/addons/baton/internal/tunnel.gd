@@ -1,132 +1,253 @@
-## Carries the engine's packets as byte messages, which the relay passes on unread.
+## Carries the engine's packets as bytes, which the relay passes on unread. Times are in seconds.
 
-## More is waiting than any game should send: the link or the engine cannot keep up.
-signal overflowed
+## The connection to a peer cannot go on, or with 0 that to the relay.
+signal failed(peer: int, error: BatonError)
 
-## The largest packet, as with ENet. One larger than a piece travels reliably, in pieces.
+## What the two ends say of the reliable packets, each with a count: how many have come; that the
+## sender should go back; and from which one on they come again.
+enum Notice { CONFIRM, ASK, AGAIN }
+
+const Batch := preload("batch.gd")
+const Route := preload("route.gd")
+const Session := preload("session.gd")
+const Stamps := preload("stamps.gd")
+
+## A packet's tag is its channel times 8, plus these. The upper two bits mean one thing for a packet
+## that may be lost, and another for a reliable one.
+const LOSSY := Batch.LOSSY
+const ORDERED := 2
+const STAMPED := 4
+const PART := 2
+const CONTROL := 4
+
+## By [enum MultiplayerPeer.TransferMode].
+const MODE_TAGS: Array[int] = [LOSSY, LOSSY | ORDERED, 0]
+
+## The largest packet, as with ENet. One larger than a request travels reliably, in parts.
 const PACKET_BYTES := 16 << 20
-const PIECE_BYTES := 32 << 10
+const REQUEST_BYTES := 15_000
 
 ## What may wait in each direction. The engine ignores a refusal to send, so a reliable packet is
 ## either kept or ends the connection.
 const WAITING_BYTES := 2 * PACKET_BYTES
 
-## What a waiting packet counts for besides its bytes.
-const OVERHEAD_BYTES := 128
+## While this much waits for the relay, a packet that may be lost would only arrive late.
+const STALE_BYTES := 256 << 10
 
-const PACKET := "godot"
-const PIECE := "godot.piece"
+const CONFIRM_INTERVAL := 1.0
 
-## By [enum MultiplayerPeer.TransferMode].
-const DELIVERIES: Array[String] = ["unreliable", "sequenced", "reliable"]
+## By the engine's peer id.
+var routes: Dictionary[int, Route] = {}
+## This guest's place among its host's receivers; -1 for a host.
+var place := -1
+## What has arrived, from index [member taken] on.
+var packets: Array[PackedByteArray] = []
+var senders := PackedInt32Array()
+var tags := PackedInt32Array()
+var taken := 0
 
-var _room: BatonRoom
-var _peers: Dictionary[BatonPlayer, int]
-var _inbox: Array[Packet] = []
+var _session: Session
+var _by_player: Dictionary[int, Route] = {}
+var _batches: Array[Batch] = []
 var _inbox_bytes := 0
-var _taken := 0
-var _pieces: Dictionary[BatonPlayer, PackedByteArray] = {}
-## The arguments of [method BatonRoom.send] for each reliable message that waits, and its size.
-var _waiting: Array[Array] = []
-var _waiting_bytes := 0
+var _request_bytes := REQUEST_BYTES
+var _takes_lossy := true
+var _confirm_at := 0.0
 
 
-class Packet:
-	var peer := 0
-	var bytes := PackedByteArray()
-	var mode := MultiplayerPeer.TRANSFER_MODE_RELIABLE
-	var channel := 0
-
-
-## [param peers] says whose packets count, and under which peer id.
-func open(room: BatonRoom, peers: Dictionary[BatonPlayer, int]) -> void:
-	_room = room
-	_peers = peers
-	room.message_received.connect(_on_message)
+## Starts on a new join.
+func attach(session: Session) -> void:
+	_session = session
+	session.packets_received.connect(_on_packets)
+	session.restarted.connect(_on_restarted)
+	session.flushing.connect(flush)
 
 
 func close() -> void:
-	_inbox.clear()
-	_taken = 0
-	_waiting.clear()
+	for peer: int in routes.keys():
+		disconnect_peer(peer)
+	_clear_inbox()
 
 
-func send(to: BatonPlayer, bytes: PackedByteArray, mode: int, channel: int) -> void:
-	if not _room._session.is_open():
-		return
-	# Base64 adds a third, and the relay may have been given a small limit.
-	var piece := clampi(_room._session.outbox.largest() >> 1, 1, PIECE_BYTES)
-	if mode != MultiplayerPeer.TRANSFER_MODE_RELIABLE and bytes.size() <= piece:
-		_room.send(PACKET, bytes, {"to": to, "channel": channel, "delivery": DELIVERIES[mode]})
-		return
-	for start in range(0, bytes.size(), piece):
-		var name := PIECE if start + piece < bytes.size() else PACKET
-		queue(to, name, bytes.slice(start, start + piece), channel)
-
-
-## Sends a reliable message behind the packets before it.
-func queue(to: BatonPlayer, name: String, payload: Variant, channel := 0) -> void:
-	if _waiting_bytes > WAITING_BYTES:
-		overflowed.emit()
-		return
-	var size: int = OVERHEAD_BYTES + (payload.size() if payload is PackedByteArray else 0)
-	_waiting.append([[name, payload, {"to": to, "channel": channel}], size])
-	_waiting_bytes += size
+func connect_peer(player: BatonPlayer, peer: int) -> Route:
 	flush()
+	var route := Route.new()
+	route.player = player
+	route.peer = peer
+	route.place = -1
+	var index := 0
+	while route.place < 0:
+		if index == _batches.size():
+			_batches.append(Batch.new())
+		route.batch = _batches[index]
+		route.place = route.batch.seat(player.id)
+		index += 1
+	routes[peer] = route
+	_by_player[player.id] = route
+	# The relay may have been given a small limit.
+	_request_bytes = clampi(_session.outbox.largest() >> 1, 1, REQUEST_BYTES)
+	return route
 
 
+func disconnect_peer(peer: int) -> void:
+	flush()
+	var route := routes[peer]
+	route.batch.vacate(route.place)
+	routes.erase(peer)
+	_by_player.erase(route.player.id)
+
+
+## The engine's id for a player; 0 if it is not connected.
+func peer_of(player: BatonPlayer) -> int:
+	return _by_player[player.id].peer if player.id in _by_player else 0
+
+
+## It may change [param bytes].
+func send(route: Route, bytes: PackedByteArray, tag: int) -> void:
+	if bytes.size() > _request_bytes:
+		for start in range(0, bytes.size(), _request_bytes):
+			var part := PART if start + _request_bytes < bytes.size() else 0
+			send(route, bytes.slice(start, start + _request_bytes), tag & ~7 | part)
+	elif not tag & LOSSY:
+		route.keep(tag, bytes)
+		route.batch.add(route.place, tag, bytes)
+	elif _takes_lossy:
+		var at := Stamps.find(bytes) if routes.size() > 1 else 0
+		if at:
+			var stamp := bytes.decode_u16(at)
+			bytes.encode_u16(at, 0)
+			route.batch.add(route.place, tag | STAMPED, bytes, stamp)
+		else:
+			route.batch.add(route.place, tag, bytes)
+
+
+## Sends a message behind the packets before it, however many those are.
+func say(to: BatonPlayer, name: String, payload: Variant) -> void:
+	flush()
+	_session.outbox.push({"op": "send", "name": name, "payload": payload, "options": {"to": to.id}})
+
+
+## Hands the session what the engine has sent since the last call.
 func flush() -> void:
-	while _waiting and _room._session.is_open() and not _room._session.outbox.is_backed_up():
-		var message: Array = _waiting.pop_front()
-		_waiting_bytes -= message[1]
-		_room.send.callv(message[0])
+	if not is_instance_valid(_session):
+		return
+	var link := _session.link
+	for batch in _batches:
+		batch.flush(link, _request_bytes)
+	_takes_lossy = _session.status == "live" and link.backlog < STALE_BYTES
 
 
-func forget(player: BatonPlayer) -> void:
-	_pieces.erase(player)
-
-
-func count() -> int:
-	return _inbox.size() - _taken
+## Call it every frame. A peer that is not heard again within [param patience] is given up.
+func poll(now: float, patience: float) -> void:
+	if _session.link.backlog > WAITING_BYTES or _inbox_bytes > WAITING_BYTES:
+		failed.emit(0, BatonError.new("limit", "over 32 MiB of packets waited"))
+	elif now >= _confirm_at and _session.status == "live":
+		_confirm_at = now + CONFIRM_INTERVAL
+		for route: Route in routes.values():
+			if now - route.broken_since > patience:
+				_fail(route)
+			elif route.broken_since < INF:
+				_control(route, Notice.ASK, route.received)
+			elif route.told < route.received:
+				route.told = route.received
+				_control(route, Notice.CONFIRM, route.received)
 
 
 func has_packets_from(peer: int) -> bool:
-	return _inbox.slice(_taken).any(func(one: Packet) -> bool: return peer in [one.peer, 0])
+	return senders.find(peer, taken) >= 0 if peer else taken < packets.size()
 
 
-func next() -> Packet:
-	return _inbox[_taken] if count() else Packet.new()
-
-
-func take() -> Packet:
-	var packet := next()
-	_taken += 1
-	if count() <= 0:
-		_inbox.clear()
-		_inbox_bytes = 0
-		_taken = 0
+func take() -> PackedByteArray:
+	if taken >= packets.size():
+		return PackedByteArray()
+	var packet := packets[taken]
+	taken += 1
+	if taken == packets.size():
+		_clear_inbox()
 	return packet
 
 
-func _on_message(message: BatonMessage) -> void:
-	if message.name not in [PACKET, PIECE] or message.payload is not PackedByteArray:
-		return
-	if not message.from or message.from not in _peers:
-		return
-	var bytes: PackedByteArray = message.payload
-	if message.delivery == "reliable" and (message.name == PIECE or message.from in _pieces):
-		bytes = _pieces.get_or_add(message.from, PackedByteArray())
-		if bytes.size() <= PACKET_BYTES:
-			bytes.append_array(message.payload)
-		if message.name == PACKET:
-			_pieces.erase(message.from)
-	if message.name == PACKET and bytes.size() > 0 and bytes.size() <= PACKET_BYTES:
-		var packet := Packet.new()
-		packet.peer = _peers[message.from]
-		packet.bytes = bytes
-		packet.mode = DELIVERIES.find(message.delivery) as MultiplayerPeer.TransferMode
-		packet.channel = message.channel
-		_inbox.append(packet)
-		_inbox_bytes += OVERHEAD_BYTES + bytes.size()
-		if _inbox_bytes > WAITING_BYTES:
-			overflowed.emit()
+func _clear_inbox() -> void:
+	packets.clear()
+	senders.clear()
+	tags.clear()
+	taken = 0
+	_inbox_bytes = 0
+
+
+## [param payload] has a tag and bytes for each packet. The relay vouches only for those types.
+func _on_packets(from: int, payload: Array, is_newest: bool) -> void:
+	var route: Route = _by_player.get(from)
+	for index in range(0, payload.size(), 2) if route else []:
+		var tag := int(payload[index]) & 0x7FF
+		var bytes: PackedByteArray = payload[index + 1]
+		if not tag & LOSSY:
+			bytes = _take_reliable(route, tag, bytes)
+		elif not is_newest or route.broken_since < INF:
+			continue
+		elif tag & STAMPED and bytes:
+			bytes = Stamps.restored(bytes, place)
+		if bytes:
+			packets.append(bytes)
+			senders.append(route.peer)
+			tags.append(tag)
+			_inbox_bytes += Route.OVERHEAD_BYTES + bytes.size()
+
+
+## Returns the engine's packet that this one completes, if any.
+func _take_reliable(route: Route, tag: int, bytes: PackedByteArray) -> PackedByteArray:
+	if tag & CONTROL:
+		if bytes.size() == 8:
+			_on_control(route, tag >> 3, bytes.decode_s64(0))
+	elif route.repeats > 0:
+		route.repeats -= 1
+	elif route.broken_since == INF:
+		route.received += 1
+		if not tag & PART and route.parts.is_empty():
+			return bytes
+		if route.parts.size() <= PACKET_BYTES:
+			route.parts.append_array(bytes)
+		if not tag & PART:
+			var whole := route.parts
+			route.parts = PackedByteArray()
+			return whole if whole.size() <= PACKET_BYTES else PackedByteArray()
+	return PackedByteArray()
+
+
+func _control(route: Route, what: Notice, count: int) -> void:
+	route.batch.add(route.place, what << 3 | CONTROL, PackedInt64Array([count]).to_byte_array())
+
+
+func _on_control(route: Route, what: int, count: int) -> void:
+	if what != Notice.AGAIN:
+		route.confirm(count)
+		if what == Notice.ASK and route.resends > 0:
+			route.resends -= 1
+			_send_again(route)
+	elif count < 0 or count > route.received:
+		_fail(route)
+	else:
+		route.repeats = route.received - count
+		route.broken_since = INF
+
+
+func _send_again(route: Route) -> void:
+	_control(route, Notice.AGAIN, route.first_kept)
+	for index in route.kept.size():
+		route.batch.add(route.place, route.kept_tags[index], route.kept[index])
+
+
+## What is sent to a peer that has yet to come back is lost too, so each end both asks and answers.
+func _on_restarted() -> void:
+	for route: Route in routes.values():
+		route.broken_since = Time.get_ticks_msec() / 1000.0
+		route.repeats = 0
+		route.resends = 3
+		_control(route, Notice.ASK, route.received)
+		_send_again(route)
+
+
+func _fail(route: Route) -> void:
+	route.broken_since = Time.get_ticks_msec() / 1000.0
+	if routes.get(route.peer) == route:
+		failed.emit(route.peer, BatonError.new("restart", "the relay lost recent packets"))

@@ -1,12 +1,9 @@
-## The values that a room holds, and their JSON text.
+## The values that a room holds.
 ##
 ## A plain value is null, a bool, a float, a String, a PackedByteArray, or an Array or a Dictionary
 ## of those. What a game writes is made plain first, so that its own copy equals everyone else's.
 
-const BYTES := "$bytes"
-
-## Whole numbers beyond this do not survive a float, which is what Godot's JSON parser makes.
-const EXACT := 1 << 53
+const Binary := preload("binary.gd")
 
 ## The keys of the object that stands for each of these types.
 const COMPONENTS: Dictionary[int, String] = {
@@ -19,8 +16,6 @@ const COMPONENTS: Dictionary[int, String] = {
 	TYPE_QUATERNION: "xyzw",
 }
 
-static var _controls := RegEx.create_from_string("[\\x01-\\x1f]")
-
 
 ## A plain copy of [param value]. Whatever cannot be sent is described in [param faults].
 static func plain(value: Variant, levels: int, faults: Array[String]) -> Variant:
@@ -32,7 +27,7 @@ static func plain(value: Variant, levels: int, faults: Array[String]) -> Variant
 		copy = float(value)
 		if not is_finite(copy):
 			faults.append("a number must be finite")
-		elif type == TYPE_INT and (value > EXACT or value < -EXACT):
+		elif type == TYPE_INT and (value > Binary.EXACT or value < -Binary.EXACT):
 			faults.append("a whole number beyond 2^53 would be rounded: send it as text")
 	elif type == TYPE_STRING_NAME or type == TYPE_NODE_PATH:
 		copy = str(value)
@@ -79,19 +74,6 @@ static func same(a: Variant, b: Variant) -> bool:
 	return typeof(a) == typeof(b) and a == b
 
 
-## The JSON text of a plain value, in which ints may stand too.
-static func encode(value: Variant) -> PackedByteArray:
-	return _text(value).to_utf8_buffer()
-
-
-## The plain value in a JSON text; null if it is malformed.
-static func decode(text: String) -> Variant:
-	var json := JSON.new()
-	if json.parse(text) != OK:
-		return null
-	return _with_bytes(json.data) if text.contains(BYTES) else json.data
-
-
 static func _plain_children(value: Variant, levels: int, faults: Array[String]) -> Variant:
 	if typeof(value) >= TYPE_ARRAY:
 		var items := []
@@ -110,54 +92,3 @@ static func _element(packed: Variant) -> Variant:
 	var one: Variant = type_convert([], typeof(packed))
 	one.resize(1)
 	return one[0]
-
-
-## Godot's own writer leaves control characters raw and writes a vertical tab as [code]\v[/code].
-## Neither is JSON, and either would cost the player its seat.
-static func _quoted(text: String) -> String:
-	var escaped := text.replace("\\", "\\\\").replace('"', '\\"')
-	if _controls.search(escaped):
-		for code in range(1, 32):
-			escaped = escaped.replace(char(code), "\\u%04x" % code)
-	return '"' + escaped + '"'
-
-
-static func _text(value: Variant) -> String:
-	var parts := PackedStringArray()
-	match typeof(value):
-		TYPE_STRING, TYPE_STRING_NAME:
-			return _quoted(value)
-		TYPE_PACKED_BYTE_ARRAY:
-			var base64 := "" if value.is_empty() else Marshalls.raw_to_base64(value)
-			return '{"%s":"%s"}' % [BYTES, base64]
-		TYPE_ARRAY:
-			for item: Variant in value:
-				parts.append(_text(item))
-			return "[" + ",".join(parts) + "]"
-		TYPE_DICTIONARY:
-			for key: String in value:
-				var mark := "$" if value.size() == 1 and _is_reserved(key) else ""
-				parts.append(_quoted(mark + key) + ":" + _text(value[key]))
-			return "{" + ",".join(parts) + "}"
-		TYPE_FLOAT when value == floorf(value) and absf(value) <= EXACT:
-			return str(int(value))
-	return JSON.stringify(value, "", false, true)
-
-
-static func _is_reserved(key: String) -> bool:
-	return key.begins_with("$") and key.lstrip("$") == "bytes"
-
-
-static func _with_bytes(value: Variant) -> Variant:
-	if value is Array:
-		for index: int in value.size():
-			value[index] = _with_bytes(value[index])
-	elif value is Dictionary:
-		for key: String in value:
-			if value.size() > 1 or not _is_reserved(key):
-				value[key] = _with_bytes(value[key])
-			elif key != BYTES:
-				return {key.substr(1): _with_bytes(value[key])}
-			else:
-				return Marshalls.base64_to_raw(value[key]) if value[key] else PackedByteArray()
-	return value

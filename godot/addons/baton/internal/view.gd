@@ -2,6 +2,10 @@
 ##
 ## It is drawn only when a game reads it, so an entity that nobody looks at costs next to nothing.
 
+## The places in a sample, which is an array because an object takes several times as long to make.
+## With JUMP, nothing is drawn between the sample before and this one.
+enum { TIME, VALUES, REMOVED, REST, JUMP }
+
 const Fields := preload("fields.gd")
 const Timeline := preload("timeline.gd")
 
@@ -15,153 +19,241 @@ const EASING := 300.0
 ## The most that a slow entity is drawn behind its owner's others.
 const SLOWEST := 3000.0
 
-var _timeline: Timeline
+## The fields that blend, and the timeline of whoever stamps its samples.
+var blends := {}
+var timeline: Timeline
+
 var _drawn: Dictionary
+## Whether a later render time may look different.
+var _is_moving: bool
 ## The entity as of the last sample that render time has passed.
 var _base: Dictionary
-var _passed := Sample.new(-INF, true)
-var _ahead: Array[Sample] = []
-## Per millisecond, from the last two samples: for entities that send no velocity.
-var _velocity := {}
+var _base_time: float
+var _base_rest: bool
+## The same before that sample, and that sample's values, for entities that send no velocity.
+var _before: Dictionary
+var _last_values: Dictionary
+var _last_span: float
+var _ahead: Array[Array] = []
+## Of the newest sample, and the time of the newest that moved it.
+var _newest_time: float
+var _newest_rest: bool
+var _moved_at: float
 var _gap := 0.0
-## What this entity's delay has beyond its owner's.
-var _extra := 0.0
-var _time := -INF
-var _asked_at := -INF
+## The lead that its gaps need, and what its delay has beyond its owner's for that.
+var _needed := 0.0
+var _extra: float
+var _time: float
+var _asked_at: float
 ## What was drawn past the last sample, and how far that turned out to be from the truth.
-var _guess := {}
-var _offsets := {}
-var _eased_at := -INF
-
-
-class Sample:
-	var time: float
-	var rest: bool
-	## Nothing is drawn between the sample before and this one.
-	var jump := false
-	var values := {}
-	var removed := []
-
-	func _init(at: float, resting: bool) -> void:
-		time = at
-		rest = resting
+var _guess: Dictionary
+var _offsets: Dictionary
+var _eased_until: float
 
 
 func _init(state: Dictionary) -> void:
+	restart(state)
+
+
+## Forgets every sample, and shows [param state].
+func restart(state: Dictionary) -> void:
 	_base = state.duplicate()
 	_drawn = state.duplicate()
+	_ahead.clear()
+	timeline = null
+	_is_moving = false
+	_base_rest = true
+	_newest_rest = true
+	_base_time = -INF
+	_newest_time = -INF
+	_moved_at = -INF
+	_time = -INF
+	_asked_at = -INF
+	_extra = 0.0
+	_last_values = {}
+	_guess = {}
+	_offsets = {}
 
 
 ## Shows this client's own write at once, on an entity that is otherwise drawn in the past.
 func overwrite(values: Dictionary, removed: Array) -> void:
 	Fields.apply(_base, values, removed)
 	Fields.apply(_drawn, values, removed)
+	for sample in _ahead:
+		var older: Dictionary = sample[VALUES].duplicate()
+		Fields.apply(older, {}, values.keys() + removed)
+		sample[VALUES] = older
+		sample[REMOVED] = sample[REMOVED].filter(func(it: String) -> bool: return it not in values)
 
 
-## Adds an update from the room. One without a time was overtaken, and says nothing about motion.
-func push(now: float, update: Dictionary, jump: bool, blends: Dictionary, on: Timeline) -> void:
-	_timeline = on
-	var last: Sample = _ahead.back() if _ahead else _passed
-	var values: Dictionary = update.get("set", {})
-	var time := maxf(update.get("time", last.time), last.time)
-	if time > last.time and Fields.any_blends(values.keys(), blends):
-		if last.rest:
-			var start := time - (_gap if _gap else Fields.FIRST_GAP)
-			_ahead.append(Sample.new(maxf(last.time, start), true))
-		else:
-			_gap = Fields.usual_gap(_gap, minf(time - last.time, SLOWEST))
-		on.observe(now, time, 0.0 if last.rest else time - last.time)
-	if _ahead.is_empty() or _ahead.back().time != time:
-		_ahead.append(Sample.new(time, last.rest))
-	var sample: Sample = _ahead.back()
-	if update.has("time"):
-		sample.rest = update.get("rest", false)
-	sample.jump = sample.jump or jump
-	sample.values.merge(values, true)
-	if sample.removed:
-		values.keys().map(sample.removed.erase)
-	sample.removed.append_array(update.get("remove", []))
-	while _ahead.size() > SAMPLES:
-		_pass()
+## Adds an update, once there is a [member timeline]. One whose [param stamp] is -INF was overtaken,
+## and says nothing about motion. [param fastest] is the lateness of the room's fastest frame.
+func push(
+	now: float,
+	stamp: float,
+	values: Dictionary,
+	removed: Array,
+	rest: bool,
+	jump: bool,
+	fastest: float
+) -> void:
+	var time := maxf(stamp, _newest_time)
+	if time > _newest_time:
+		for field: String in values:
+			if field in blends:
+				_note_motion(now, time, fastest)
+				break
+	if stamp > -INF:
+		_newest_rest = rest
+	if time == _newest_time and _ahead:
+		var last := _ahead[-1]
+		var gone: Array = last[REMOVED].filter(func(it: String) -> bool: return it not in values)
+		var both: Dictionary = last[VALUES].merged(values, true)
+		_ahead[-1] = [time, both, gone + removed, _newest_rest, last[JUMP] or jump]
+	else:
+		_ahead.append([time, values, removed, _newest_rest, jump])
+		while _ahead.size() > SAMPLES:
+			_pass()
+	_newest_time = time
+	_is_moving = true
+
+
+## Notes that no sample will follow. Returns the render time at which its motion ends, or -INF.
+func end() -> float:
+	_newest_rest = true
+	if _ahead:
+		_ahead[-1][REST] = true
+	else:
+		_base_rest = true
+	return _moved_at + _extra
 
 
 ## The fields as they should be drawn now.
-func current(blends: Dictionary) -> Dictionary:
-	var still := _ahead.is_empty() and _passed.rest and _offsets.is_empty()
-	if still or _timeline.render_time == _asked_at:
+func current() -> Dictionary:
+	if not _is_moving or timeline.render_time == _asked_at:
 		return _drawn
-	_asked_at = _timeline.render_time
-	var wanted := clampf(1.25 * _gap + 20.0 - _timeline.cushion(), 0.0, SLOWEST)
-	var elapsed := clampf(_asked_at - _extra - _time, 0.0, 100.0)
-	_extra += clampf(wanted - _extra, -0.1 * elapsed, 0.5 * elapsed)
+	_asked_at = timeline.render_time
+	if _extra or _needed > timeline.lead:
+		var wanted := clampf(_needed - timeline.lead, 0.0, SLOWEST)
+		var elapsed := clampf(_asked_at - _extra - _time, 0.0, 100.0)
+		_extra += clampf(wanted - _extra, -0.1 * elapsed, 0.5 * elapsed)
 	var time := maxf(_time, _asked_at - _extra)
-	if _guess and _ahead and time - _time < EXTRAPOLATION:
-		# News has come. Draw the last frame again with it, and let the difference fade.
-		_draw(_time, blends)
-		for axis: String in _guess:
-			if _drawn.get(axis) is float:
-				_offsets[axis] = (
-					_offsets.get(axis, 0.0) * _share(_time) + _guess[axis] - _drawn[axis]
-				)
-		_eased_at = _time
-	_guess = _draw(time, blends)
+	if _guess:
+		if _ahead and time - _time < EXTRAPOLATION:
+			_absorb()
+		_guess = {}
+	_draw(time)
 	_time = time
-	if _share(time) == 0.0:
-		_offsets.clear()
-	for axis: String in _offsets:
-		_nudge(axis, _offsets[axis] * _share(time))
+	if _offsets:
+		_ease()
+	_is_moving = _ahead or not _base_rest or _offsets
 	return _drawn
 
 
-func _share(time: float) -> float:
-	return clampf(1.0 - (time - _eased_at) / EASING, 0.0, 1.0)
+func _note_motion(now: float, time: float, fastest: float) -> void:
+	var gap := 0.0
+	if _newest_rest:
+		var start := maxf(_newest_time, time - (_gap if _gap else Fields.FIRST_GAP))
+		_ahead.append([start, {}, [], true, false])
+	else:
+		gap = time - _newest_time
+		_gap = Fields.usual_gap(_gap, minf(gap, SLOWEST))
+		# The longer its gaps, the more they vary.
+		_needed = _gap + Timeline.MARGIN + 0.25 * maxf(_gap - Fields.FIRST_GAP, 0.0)
+	_moved_at = time
+	timeline.observe(now, time, gap, _gap if _gap else Fields.FIRST_GAP, fastest)
 
 
-func _nudge(axis: String, by: float) -> void:
-	if _drawn.get(axis) is float and is_finite(_drawn[axis] + by):
-		_drawn[axis] += by
+## News has come after a guess. Draws the last frame again with it, and lets the difference fade.
+func _absorb() -> void:
+	# A teleport that is drawn now empties the guess.
+	_draw(_time)
+	var jumps := {}
+	for field: String in _guess:
+		var is_linear := blends.get(field) is bool
+		if is_linear and _guess[field] is float and _drawn.get(field) is float:
+			jumps[field] = _guess[field] - _drawn[field]
+	if jumps.values().any(func(jump: float) -> bool: return jump != 0.0):
+		for field: String in jumps:
+			jumps[field] += _offsets.get(field, 0.0) * _share()
+		_offsets = jumps
+		_eased_until = _time + EASING
+
+
+func _share() -> float:
+	return clampf((_eased_until - _time) / EASING, 0.0, 1.0)
+
+
+func _ease() -> void:
+	if _share() == 0.0:
+		_offsets = {}
+	for field: String in _offsets:
+		_nudge(field, _offsets[field] * _share())
+
+
+func _nudge(field: String, by: float) -> void:
+	if _drawn.get(field) is float and is_finite(_drawn[field] + by):
+		_drawn[field] += by
 
 
 ## Makes the next sample the base.
 func _pass() -> void:
-	var sample: Sample = _ahead.pop_front()
-	if sample.jump:
-		_velocity = {}
+	var sample: Array = _ahead.pop_front()
+	var time: float = sample[TIME]
+	var values: Dictionary = sample[VALUES]
+	if sample[JUMP]:
+		_last_values = {}
 		_guess = {}
 		_offsets = {}
-	elif sample.time > _passed.time:
+	elif time > _base_time:
+		_before = _base
+		_last_values = values
 		# A game that catches up writes two whole steps at once, which is no speed to go on at.
-		var span := maxf(sample.time - _passed.time, (_gap if _gap else Fields.FIRST_GAP) / 2.0)
-		for axis: String in Fields.AXES:
-			var moved: bool = sample.values.get(axis) is float and _base.get(axis) is float
-			var way: float = sample.values[axis] - _base[axis] if moved else 0.0
-			_velocity[axis] = way / span
-	Fields.apply(_base, sample.values, sample.removed)
-	_passed = sample
+		_last_span = maxf(time - _base_time, (_gap if _gap else Fields.FIRST_GAP) / 2.0)
+	_base = _base.merged(values, true)
+	for field: String in sample[REMOVED]:
+		_base.erase(field)
+	_base_time = time
+	_base_rest = sample[REST]
 
 
-## Draws [param time], and returns the fields that took a guess.
-func _draw(time: float, blends: Dictionary) -> Dictionary:
-	while _ahead and _ahead[0].time <= time:
+func _draw(time: float) -> void:
+	while _ahead and _ahead[0][TIME] <= time:
 		_pass()
 	_drawn = _base.duplicate()
-	var since := time - _passed.time
-	var guess := {}
-	if since <= 0.0 or not is_finite(since):
-		return guess
-	if _ahead and not _ahead[0].jump:
-		var next := _ahead[0]
-		var alpha := since / (next.time - _passed.time)
-		for field: String in next.values:
-			if field in blends and field in _base:
+	var since := time - _base_time
+	if not _ahead:
+		if not _base_rest and _gap:
+			_carry_on(since - maxf(timeline.patience(_gap) - _extra, 0.0))
+		return
+	var next := _ahead[0]
+	if next[JUMP] or not (since > 0.0 and since < INF):
+		return
+	var alpha: float = since / (next[TIME] - _base_time)
+	var values: Dictionary = next[VALUES]
+	for field: String in values:
+		var declared: Variant = blends.get(field)
+		if declared:
+			var from: Variant = _base.get(field)
+			var to: Variant = values[field]
+			if from is float and to is float and declared is bool:
+				var between := lerpf(from, to, alpha)
+				_drawn[field] = between if is_finite(between) else from
+			elif from != null:
 				_drawn[field] = Fields.between(
-					_base[field], next.values[field], alpha, blends[field]
+					from, to, alpha, Fields.LINEAR if declared is bool else declared
 				)
-	elif _ahead.is_empty() and not _passed.rest:
-		for axis: String in Fields.AXES:
-			if axis in blends and blends[axis].blend == "linear" and _base.get(axis) is float:
-				var sent: Variant = _base.get(Fields.AXES[axis])
-				var speed: float = sent / 1000.0 if sent is float else _velocity.get(axis, 0.0)
-				_nudge(axis, speed * minf(since, EXTRAPOLATION))
-				guess[axis] = _drawn[axis]
-	return guess
+
+
+## Guesses where it is, [param overdue] after word that it has stopped should have come.
+func _carry_on(overdue: float) -> void:
+	if overdue <= 0.0:
+		return
+	for axis: String in Fields.AXES:
+		if blends.get(axis) is bool:
+			var sent: Variant = _base.get(Fields.AXES[axis])
+			var speed: float = sent / 1000.0 if sent is float else 0.0
+			if sent is not float and _last_values.get(axis) is float and _before.get(axis) is float:
+				speed = (_last_values[axis] - _before[axis]) / _last_span
+			_nudge(axis, speed * minf(overdue, EXTRAPOLATION))
+	_guess = _drawn.duplicate()

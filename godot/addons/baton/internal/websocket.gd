@@ -20,7 +20,7 @@ func poll() -> Array[PackedByteArray]:
 	while _socket.get_available_packet_count() > 0:
 		messages.append(_socket.get_packet())
 	is_open = _socket.get_ready_state() == WebSocketPeer.STATE_OPEN
-	if _socket.get_ready_state() == WebSocketPeer.STATE_CLOSED:
+	if not is_open and _socket.get_ready_state() == WebSocketPeer.STATE_CLOSED:
 		close_code = maxi(_socket.get_close_code(), 0)
 		close_reason = _socket.get_close_reason()
 	return messages
@@ -30,7 +30,7 @@ func send(bytes: PackedByteArray, _reliable: bool) -> void:
 	if _socket.get_ready_state() != WebSocketPeer.STATE_OPEN:
 		return
 	# Carrying on past a frame that was not sent would leave a hole in the lane.
-	if _socket.send(bytes, WebSocketPeer.WRITE_MODE_TEXT) != OK:
+	if _socket.send(bytes, WebSocketPeer.WRITE_MODE_BINARY) != OK:
 		_socket.close(-1)
 
 

@@ -1,5 +1,6 @@
 ## Writing fields: checked here first, shown at once, and sent when the link has room.
 
+const Binary := preload("binary.gd")
 const Clock := preload("clock.gd")
 const Fields := preload("fields.gd")
 const Outgoing := preload("outgoing.gd")
@@ -39,7 +40,7 @@ func write(entity: BatonEntity, fields: Dictionary, removed: Array, teleport: bo
 		entity._outgoing = Outgoing.new()
 	if teleport:
 		entity._teleports = (entity._teleports + 1) & 0xFFFFFFFF
-	var moved := teleport or Fields.any_blends(names, entity._blends)
+	var moved := teleport or Fields.any_blends(names, entity._view.blends)
 	entity._outgoing.write(Clock.local(), names, moved, teleport)
 	if not entity.has_authority:
 		entity._view.overwrite(values, gone)
@@ -91,7 +92,7 @@ func conform(entity: BatonEntity, fields: Dictionary, values: Dictionary) -> boo
 		var value: Variant = Values.plain(fields[key], _session.limit("nesting"), faults)
 		if not _session.check_faults(faults, field):
 			return false
-		if value is not float and not _session.outbox.check_size(Values.encode(value), field):
+		if value is not float and not _session.outbox.check_size(Binary.encode(value), field):
 			return false
 		if field.to_utf8_buffer().size() > 256:
 			return _session.refuse("limit", "a field name is limited to 256 bytes")
@@ -137,7 +138,7 @@ func _write_shared(values: Dictionary, removed: Array) -> bool:
 		(values.keys() + removed).map(both.remove.erase)
 		both.remove.append_array(removed)
 		var operation := {"op": "write", "update": both}
-		var fits := Values.encode(operation).size() <= _session.outbox.largest()
+		var fits := Binary.encode(operation).size() <= _session.outbox.largest()
 		if fits and _session.link.retract(last):
 			unconfirmed[_session.outbox.push(operation)] = operation
 			_session.replica.change(_session.replica.entities[0], values, removed)

@@ -1,0 +1,120 @@
+## The packets of one frame for up to [constant PLACES] players, on their way into requests.
+##
+## The engine hands over a broadcast as one packet for each peer. Here an equal packet only adds a
+## bit to the mask of the first, so it leaves once and the relay copies it.
+
+const Binary := preload("binary.gd")
+const Link := preload("link.gd")
+const Stamps := preload("stamps.gd")
+
+## The receivers that one request may name.
+const PLACES := 32
+
+## The bit of a tag by which the relay knows that a packet may be lost.
+const LOSSY := 1
+
+## An unreliable frame, with its header, fits one datagram.
+const DATAGRAM_BYTES := 1050
+
+## The player at each place; 0 where there is none.
+var _ids: Array[int] = []
+## A request up to the length of its payload.
+var _head := PackedByteArray()
+var _packets: Array[PackedByteArray] = []
+var _tags := PackedInt32Array()
+var _masks := PackedInt64Array()
+var _stamps: Dictionary[int, PackedByteArray] = {}
+## The index of the last packet with these bytes, of each place's last, and of the last reliable.
+var _indexes: Dictionary[PackedByteArray, int] = {}
+var _lasts := PackedInt32Array()
+var _last_reliable := -1
+
+
+func _init() -> void:
+	_lasts.resize(PLACES)
+	_lasts.fill(-1)
+
+
+## Gives a player a place; -1 if all are taken. Call it and [method vacate] right after a flush.
+func seat(player: int) -> int:
+	if 0 not in _ids and _ids.size() < PLACES:
+		_ids.append(0)
+	var place := _ids.find(0)
+	if place >= 0:
+		_ids[place] = player
+		_write_head()
+	return place
+
+
+func vacate(place: int) -> void:
+	_ids[place] = 0
+	_write_head()
+
+
+## [param stamp] is what [Stamps] has taken out of the bytes, if anything.
+func add(place: int, tag: int, bytes: PackedByteArray, stamp := -1) -> void:
+	var index: int = _indexes.get(bytes, -1)
+	# Joining an earlier packet must not put it ahead of another for the same player.
+	if index > _lasts[place] and _tags[index] == tag:
+		_masks[index] |= 1 << place
+	else:
+		index = _tags.size()
+		_indexes[bytes] = index
+		_packets.append(bytes)
+		_tags.append(tag)
+		_masks.append(1 << place)
+		if stamp >= 0:
+			_stamps[index] = PackedByteArray()
+		elif not tag & LOSSY:
+			_last_reliable = index
+	_lasts[place] = index
+	if stamp >= 0:
+		_stamps[index].append_array([place, stamp & 0xFF, stamp >> 8])
+
+
+## Queues its requests, of about [param limit] bytes at most. What may be lost goes in the lane too
+## if something reliable follows it, or that would overtake it.
+func flush(link: Link, limit: int) -> void:
+	if _tags.is_empty():
+		return
+	var in_lane := _last_reliable + 1 if link.lossy else _tags.size()
+	for request in _requests(0, in_lane, limit):
+		link.push(request)
+	if in_lane < _tags.size():
+		for request in _requests(in_lane, _tags.size(), mini(limit, DATAGRAM_BYTES - _head.size())):
+			link.push_loose(request)
+	_packets.clear()
+	_tags.clear()
+	_masks.clear()
+	_stamps.clear()
+	_indexes.clear()
+	_lasts.fill(-1)
+	_last_reliable = -1
+
+
+func _requests(index: int, end: int, limit: int) -> Array[PackedByteArray]:
+	var requests: Array[PackedByteArray] = []
+	while index < end:
+		var items := PackedByteArray()
+		var first := index
+		while index < end and (index == first or items.size() + _packets[index].size() <= limit):
+			var bytes := _packets[index]
+			Binary.write_integer(items, _masks[index])
+			Binary.write_integer(items, _tags[index])
+			Binary.write_bytes(
+				items, Stamps.joined(bytes, _stamps[index]) if index in _stamps else bytes
+			)
+			index += 1
+		var request := _head.duplicate()
+		Binary.write_varint(request, 3 * (index - first))
+		request.append_array(items)
+		requests.append(request)
+	return requests
+
+
+func _write_head() -> void:
+	var to := []
+	for place in _ids.size():
+		# No id may come twice. An empty place is in no mask, so any small number can hold it.
+		to.append(_ids[place] if _ids[place] else place + 1)
+	_head = Binary.encode({"op": "packets", "to": to, "payload": []}).slice(0, -1)

@@ -1,0 +1,89 @@
+extends "games.gd"
+## The trusted server. The arguments are the relay, a server's token and a player's.
+
+const Proxy := preload("proxy.gd")
+
+
+func serve(title = "Server", at = url, token = arguments[1]):
+	return play(title, BatonMultiplayerPeer.serve(at, "arena", {"token": token, "max_players": 2}))
+
+
+func player(title, options = {"trusted": true}):
+	var peer = BatonMultiplayerPeer.join(url, "arena", options.merged({"token": arguments[2]}))
+	return play(title, peer)
+
+
+func peer_of(game):
+	return game.multiplayer.multiplayer_peer
+
+
+func test_a_player_who_comes_first_cannot_pass_for_the_server():
+	var posing = serve("Posing", url, arguments[2])
+	await hears(posing, "server_disconnected")
+	same(peer_of(posing).error.code, "unauthorized")
+	var squatter = play(
+		"Squatter", BatonMultiplayerPeer.host(url, "arena", {"token": arguments[2]})
+	)
+	await peer_of(squatter).hosting
+	var ann = player("Ann")
+	same(str(await peer_of(ann).waiting), 'missing: no server has the room "arena"')
+	var server = serve()
+	await hears(squatter, "server_disconnected")
+	await hears(ann, "connected_to_server")
+	var bo = player("Bo", {"name": "Bo"})
+	await hears(bo, "connected_to_server")
+	await hears(server, "peer_connected Bo")
+	same(squatter.signals, ["server_disconnected"])
+	same(peer_of(server).get_player(id_of(bo)).name, "Bo")
+	check(peer_of(ann).get_player(1).server and not peer_of(ann).room.me.server, "Ann can tell")
+	peer_of(server).close()
+	await hears(ann, "server_disconnected")
+
+
+func test_it_comes_back_after_a_cut_and_nobody_takes_its_place():
+	var proxy = keep(Proxy.new(url))
+	var server = serve("Server", proxy.url)
+	var ann = player("Ann")
+	await hears(ann, "connected_to_server")
+	proxy.refusing = true
+	proxy.cut()
+	same((await peer_of(ann).waiting).code, "timeout")
+	ann.tell.rpc_id(1, "meanwhile")
+
+	var rival = play("Rival", BatonMultiplayerPeer.host(url, "arena", {"token": arguments[2]}))
+	await hears(rival, "server_disconnected")
+	same(peer_of(rival).error.code, "taken")
+	await until("the rival has left", func(): return peer_of(ann).room.players.size() == 1)
+	var cheat = new_room()
+	same(await cheat.join("arena", {"token": arguments[2]}), null)
+	cheat._session.outbox.push({"op": "kick", "player": cheat.host.id})
+	var ids = [peer_of(ann).room.me.id]
+	cheat.send("godot.bye", {"code": "kicked"})
+	cheat._session.outbox.push(
+		{"op": "packets", "to": ids, "payload": [1, 0, PackedByteArray([7])]}
+	)
+	await until("the room refuses the kick", func(): return errors)
+	refused(false, "authority", "leader")
+	check(cheat.host.server and cheat.leader == cheat.host, "the server has both roles")
+
+	proxy.refusing = false
+	await until("the server hears", func(): return server.calls)
+	server.tell.rpc("back")
+	await until("Ann hears", func(): return ann.calls)
+	same(ann.signals, ["connected_to_server", "peer_connected Server"])
+	same(server.signals, ["peer_connected Ann"])
+	peer_of(server).close()
+	await hears(ann, "server_disconnected")
+
+
+func test_it_waits_for_its_relay_and_gives_way_to_a_newer_server():
+	var proxy = keep(Proxy.new(url))
+	proxy.refusing = true
+	var old = serve("Old", proxy.url)
+	same((await peer_of(old).waiting).code, "unreachable")
+	proxy.refusing = false
+	await peer_of(old).hosting
+	serve("New")
+	await hears(old, "server_disconnected")
+	same(peer_of(old).error.code, "closed")
+	await hears(player("Ann"), "peer_connected New")
