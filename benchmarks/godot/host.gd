@@ -27,8 +27,9 @@ func _run() -> void:
 		meeting = str(peer.host.get_local_port())
 	else:
 		peer = BatonMultiplayerPeer.host(arguments[1], meeting)
-		await peer.hosting
 	var game := _play(peer)
+	if peer is BatonMultiplayerPeer:
+		await peer.hosting
 	var command := [
 		"--headless", "--path", ProjectSettings.globalize_path("res://"), "-s", "host.gd"
 	]
@@ -43,6 +44,7 @@ func _run() -> void:
 	var each := (Vector2(_uploaded(peer), game.heard) - before) / FRAMES
 	var row := [arguments[2], arguments[3], arguments[0], busy, busy - idle, each.x, each.y]
 	print("| %s | %s | %s | %.0f | %.0f | %.0f | %.1f |" % row)
+	game.set_process(false)
 	peer.close()
 	await create_timer(0.3).timeout
 

@@ -10,6 +10,7 @@ var _drawn := 0.0
 func _run() -> void:
 	root.add_child(_room)
 	await _room.join("bench", {"url": arguments[1]})
+	_room.me.set_team("watchers")
 	while _room.players.size() < arguments[2].to_int():
 		await process_frame
 	await create_timer(2).timeout
@@ -23,9 +24,9 @@ func _run() -> void:
 	var received: float = _room.stats.bytes_in - before.bytes_in
 	var sent: float = _room.stats.bytes_out - before.bytes_out
 	var frames: int = _room.stats.frames_out - before.frames_out
-	var others := _room.players.size() - 1
-	var row := [arguments[0], time / 1000, sent / frames, received / updates[0] / others]
-	print("| %s | %.2f | %.0f | %.1f |" % row)
+	var count_in: float = updates[0] * (_room.players.size() - 1)
+	var row := [arguments[0], time / 1000, sent / frames, received / count_in, count_in / FRAMES]
+	print("| %s | %.2f | %.0f | %.1f | %.0f |" % row)
 	# So that any other that is measured beside this one has the same room to its end.
 	await create_timer(2).timeout
 
