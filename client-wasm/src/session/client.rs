@@ -1,7 +1,7 @@
 //! The object through which a page runs its client.
 
 use baton_internal::client::ForeignRules;
-use baton_internal::script::Description;
+use baton_internal::script::Offer;
 use baton_internal::transport::Degraded;
 use baton_internal::{Client, JoinOptions, Transport, Value};
 use wasm_bindgen::prelude::*;
@@ -28,7 +28,7 @@ impl Session {
     #[wasm_bindgen(constructor)]
     pub fn new(transport: JsTransport, secret: &str, options: &[u8], rules: &[u8], link: &[u8]) -> Outcome<Session> {
         let mut options: JoinOptions = read(options)?;
-        let rules: Option<Description> = read(rules)?;
+        let rules: Option<Offer> = read(rules)?;
         if let Some(rules) = &rules {
             options.fields = rules.fields.merged(&options.fields)?;
         }

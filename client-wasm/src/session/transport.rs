@@ -1,6 +1,6 @@
 //! The browser's WebSocket (`web/lib/socket.js`), or the offline room, as the core's [`Transport`].
 
-use baton_internal::{Millis, Packet, Transport, TransportEvent};
+use baton_internal::{Millis, Packet, Transport, TransportEvent, transport};
 use wasm_bindgen::prelude::*;
 
 use super::interface::{Bytes, OwnedBytes, Text, interface};
@@ -41,7 +41,7 @@ impl Transport for JsTransport {
         Some(match JsTransport::poll(self, now) {
             Polled::Nothing => return None,
             Polled::Open => TransportEvent::Open,
-            Polled::Message => TransportEvent::Message(self.take().into()),
+            Polled::Message => transport::received(self.take()),
             Polled::Closed => {
                 TransportEvent::Closed { code: self.code(), reason: String::from_utf8(self.take()).unwrap_or_default() }
             }

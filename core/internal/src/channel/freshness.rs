@@ -14,8 +14,9 @@ pub(super) struct Freshness {
 impl Freshness {
     pub fn note(&mut self, frame: u64, update: &Update) {
         let marks = self.fields.get_or_insert_with(update.id, Default::default);
-        marks.retain(|(name, _)| update.names().all(|new| new != name) && !name.is_empty());
-        marks.extend(update.names().cloned().chain([Name::default()]).map(|name| (name, frame)));
+        marks.retain(|(name, _)| !update.has(name) && !name.is_empty());
+        update.names().for_each(|name| marks.push((name.clone(), frame)));
+        marks.push((Name::default(), frame));
         // Names come and go; marks this old cannot matter to a frame that is still under way.
         marks.drain(..marks.len().saturating_sub(1024));
     }
@@ -23,9 +24,7 @@ impl Freshness {
     pub fn drop_stale(&self, frame: u64, update: &mut Update) -> bool {
         let Some(marks) = self.fields.get(update.id) else { return false };
         let id = update.id;
-        let stale = |field: &Name| self.is_overtaken(frame, id, field);
-        update.set.retain(|name, _| !stale(name));
-        update.remove.retain(|name| !stale(name));
+        update.omit(&|field| self.is_overtaken(frame, id, field));
         marks.last().is_some_and(|(_, newest)| *newest > frame)
     }
 

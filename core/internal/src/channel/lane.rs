@@ -125,7 +125,7 @@ impl Lane {
     /// Takes the other end's count. It cannot have what was never sent.
     pub(super) fn acknowledge(&mut self, got: u64) {
         let counted = usize::try_from(got.saturating_sub(self.acked)).map_or(self.sent, |count| count.min(self.sent));
-        for event in self.events.drain(..counted) {
+        for event in std::iter::from_fn(|| self.events.pop_front()).take(counted) {
             self.backlog -= event.weight;
             self.sent_bytes = self.sent_bytes.saturating_sub(event.bytes.len());
             self.acked_bytes = self.acked_bytes.wrapping_add(event.bytes.len());

@@ -10,8 +10,8 @@ use crate::{Blend, Id, LocalTime, PLAYER_KIND, Result, SHARED, Update};
 
 impl Client {
     /// Applies an entity's ordered news: that it is in view, a new description, or values that an event needs.
-    pub(super) fn on_sync(&mut self, now: LocalTime, frame: u64, mut sync: Sync) -> Result {
-        self.replica.learn_shape(&mut sync)?;
+    pub(super) fn on_sync(&mut self, now: LocalTime, frame: u64, sync: Sync) -> Result {
+        self.replica.learn_shape(&sync)?;
         let Sync { mut update, patches, meta, full, spawned, done, .. } = sync;
         done.into_iter().for_each(|done| self.outbox.confirm_shared(done));
         let id = update.id;

@@ -7,7 +7,7 @@ use crate::model::{Meta, check_name};
 use crate::store::Authority;
 use crate::{
     Code, Delivery, Error, FieldPatch, Fields, Id, LocalTime, Message, Millis, PLAYER_KIND, Relevancy, Request, Result,
-    SHARED, SendOptions, SpawnOptions, Target, Transport, Update, Value, Wire, keyed_id,
+    SHARED, SendOptions, SpawnOptions, Target, Transport, Update, Value, Wire, keyed_id, shared_name,
 };
 
 /// How long a claim waits for the room: as long as a link can be down before the game hears of it.
@@ -92,7 +92,7 @@ impl Client {
             return self.write(LocalTime::at(now), update, false);
         }
         self.check_write(&mut update)?;
-        self.change_shared(Request::Add { id, field: field.into(), amount }, &update)
+        self.change_shared(Request::Add { id, field: shared_name(field), amount }, &update)
     }
 
     /// Appends to a list; a missing field counts as an empty one. Only the new items are sent, and on [`SHARED`] the
@@ -157,8 +157,7 @@ impl Client {
         };
         let kind = schema.kind(entity.kind());
         let held = self.fractions.keep(now, id, kind, &exact, &update.set);
-        update.set.retain(|name, value| entity.state.get(name) != Some(value));
-        update.remove.retain(|name| entity.state.get(name).is_some());
+        update.omit_unchanged(&entity.state);
         let teleports = entity.teleports.wrapping_add(teleport.into());
         update.teleports = Some(teleports);
         // The room's own version of a stale entity is about to replace this write, so the room must not get it.
@@ -201,7 +200,7 @@ impl Client {
         let id = keyed.unwrap_or_else(|| self.next_id());
         let mut update = Update::new(id, state);
         self.field_limits().check(self.replica.schema().kind(kind), &Fields::new(), &mut update)?;
-        let meta = Meta { kind: kind.into(), owner: keyed.is_none().then(|| self.id()), epoch: 0, options };
+        let meta = Meta { kind: shared_name(kind), owner: keyed.is_none().then(|| self.id()), epoch: 0, options };
         let (kind, set, options) = (meta.kind.clone(), update.set.clone(), meta.options.clone());
         let gate = self.request(&Request::Spawn { id, kind, set, time: Some(now.round()), options })?;
         self.outbox.set_gate(id, gate);
@@ -314,7 +313,7 @@ impl Client {
             let (from, delivery) = (Some(self.id()), Some(delivery).filter(|&how| how != Delivery::Reliable));
             self.deliver(Message {
                 effect: false,
-                name: name.into(),
+                name: shared_name(name),
                 payload,
                 from,
                 authority,
@@ -366,7 +365,7 @@ impl Client {
         if options.to == Target::Owner && options.entity.is_none() {
             return Err(Error::invalid("only a message on an entity can go to \"owner\""));
         }
-        let (name, payload, options) = (name.into(), payload.clone(), options.clone());
+        let (name, payload, options) = (shared_name(name), payload.clone(), options.clone());
         Ok(Request::Send { name, payload, options, call, seen: self.seen() })
     }
 

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use crate::wire::{Claim, Welcome, frame};
+use crate::wire::{Claim, Welcome, frame, shared_bytes};
 use crate::{
     CloseFrame, Code, Encoding, Error, Hello, JoinOptions, LocalTime, Millis, PROTOCOL_VERSION, Result, Transport,
     TransportEvent,
@@ -228,7 +228,7 @@ impl Connection {
         self.deadline = now + SILENCE;
         match frame::join(self.hello.encoding, &bytes, &mut self.parts)? {
             None => Ok(Some(Incoming::Frame(bytes))),
-            Some(true) => Ok(Some(Incoming::Frame(std::mem::take(&mut self.parts).into()))),
+            Some(true) => Ok(Some(Incoming::Frame(shared_bytes(std::mem::take(&mut self.parts))))),
             Some(false) if self.parts.len() > PARTS_BYTES => Err(Error::limit("a frame", PARTS_BYTES)),
             Some(false) => Ok(None),
         }

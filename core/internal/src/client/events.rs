@@ -181,11 +181,14 @@ impl Events {
         }
     }
 
-    /// Ends the join. The game hears first of its outcome, then of what is `present`, then of what came meanwhile.
-    pub fn end_join(&mut self, status: Status, present: Vec<ClientEvent>) {
+    /// Ends the join. The game hears first of its outcome, then of what `introduce` emits, then of what came meanwhile.
+    pub fn end_join(&mut self, status: Status, introduce: &dyn Fn(&mut Self)) {
         let early = std::mem::take(&mut self.queue);
         self.set_status(status);
-        present.into_iter().chain(early).for_each(|event| self.queue.push_back(event));
+        introduce(self);
+        for event in early {
+            self.queue.push_back(event);
+        }
     }
 
     pub fn poll(&mut self) -> Option<ClientEvent> {

@@ -1,7 +1,5 @@
 //! Runs the room's rules on this player's machine, while the room has it as host.
 
-use std::collections::VecDeque;
-
 use crate::{Fields, Hosting, Result, RoomTime, Value};
 
 /// Makes up for rounding between clocks, so that a tick that was due by the deadline is due when it is polled.
@@ -11,7 +9,7 @@ const MARGIN: f64 = 1e-6;
 pub(super) struct Host {
     /// It may come after the first duties, which then wait for it.
     rules: Option<Box<dyn Hosting>>,
-    duties: VecDeque<Value>,
+    duties: Vec<Value>,
 }
 
 impl Host {
@@ -28,12 +26,12 @@ impl Host {
     }
 
     pub fn push(&mut self, duty: Value) {
-        self.duties.push_back(duty);
+        self.duties.push(duty);
     }
 
     /// Ends this player's term. A room that has been restarted does not know of it, and so never would.
     pub fn resign(&mut self) {
-        self.duties.clear();
+        self.duties = Vec::new();
         self.push(Fields::new().with("op", "stop").into());
     }
 
@@ -47,7 +45,7 @@ impl Host {
     /// Hands the rules their duties.
     pub fn catch_up(&mut self, now: RoomTime) {
         if let Some(rules) = &mut self.rules {
-            self.duties.drain(..).for_each(|duty| rules.handle_duty(now.millis() + MARGIN, &duty));
+            std::mem::take(&mut self.duties).iter().for_each(|duty| rules.handle_duty(now.millis() + MARGIN, duty));
         }
     }
 

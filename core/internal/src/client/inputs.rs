@@ -7,12 +7,10 @@
 //! On a link that stalls, getting every change there in time takes a long lead. Rules without a `step` can wait for a
 //! late command instead, so there the commands are paced: every tick has one, and the lead stays short.
 
-use std::collections::VecDeque;
-
 use super::lead::Lead;
 use crate::model::command::{InputCommand, period, ticks, time_of};
 use crate::model::limits::{COMMAND_BYTES, INPUT_BACKLOG};
-use crate::{Error, Fields, LocalTime, Millis, Request, Result, RoomTime, Schema, Value};
+use crate::{Error, Fields, LocalTime, Millis, Request, Result, RoomTime, Schema, Value, Wire};
 
 /// Ticks that are later than this were missed while the game was not running, and are skipped.
 const CATCH_UP: Millis = 250.0;
@@ -73,7 +71,7 @@ pub(super) struct Inputs {
     seq: u64,
     given_at: LocalTime,
     /// The commands that the rules have not applied, oldest first.
-    pending: VecDeque<Pending>,
+    pending: Vec<Pending>,
     /// The last tick taken; 0 before the first.
     tick: u64,
     due_at: LocalTime,
@@ -86,7 +84,7 @@ impl Inputs {
     pub fn reconnect(&mut self, seq: u64, goes_on: bool) {
         if !goes_on {
             // The room's clock may be another, so the ticks start anew too.
-            (self.pending, self.due_at) = (VecDeque::new(), LocalTime::LONG_AGO);
+            (self.pending, self.due_at) = (Vec::new(), LocalTime::LONG_AGO);
         }
         // A room that is back from a checkpoint may lack some that it had applied, so the rest are numbered anew.
         self.seq = seq;
@@ -108,7 +106,7 @@ impl Inputs {
         let mut once = self.once.clone();
         command.iter().for_each(|(name, value)| drop(once.put(name, value.clone())));
         let once = checked(&once.into(), schema, nesting)?;
-        (self.once, self.changed) = (once.as_map().unwrap_or_default().iter().cloned().collect(), true);
+        (self.once, self.changed) = (Fields::from_value(&once)?, true);
         if matches!(self.held, None | Some(Value::Null)) {
             self.held = Some(Fields::new().into());
         }
@@ -138,7 +136,8 @@ impl Inputs {
 
     /// The rules have applied the commands up to number `seq`, which came `early` by this much.
     pub fn acknowledge(&mut self, now: LocalTime, seq: u64, early: Option<Millis>) {
-        while let Some(applied) = self.pending.pop_front_if(|pending| pending.command.seq <= seq) {
+        while self.pending.first().is_some_and(|pending| pending.command.seq <= seq) {
+            let applied = self.pending.remove(0);
             if let Some(early) = early.filter(|_| applied.command.seq == seq) {
                 self.lead.observe(now, applied.lead - early);
             }
@@ -171,7 +170,7 @@ impl Inputs {
             (self.seq, self.given_at) = (self.seq + 1, now);
             let (seq, tick, once) = (self.seq, Some(self.tick), std::mem::take(&mut self.once));
             let command = InputCommand { seq, command: held, seen, tick, once, paced, ..InputCommand::default() };
-            self.pending.push_back(Pending {
+            self.pending.push(Pending {
                 command,
                 lead: time_of(self.tick, hz) - room_time,
                 sent_at: LocalTime::LONG_AGO,
@@ -180,15 +179,17 @@ impl Inputs {
         Some((taken_at, self.due_at))
     }
 
-    /// What to send with a tick. The room takes commands only in order, so on a `lossy` link each goes with all before it.
-    pub fn requests(&mut self, now: LocalTime, lossy: bool) -> impl Iterator<Item = Request> {
-        let repeats = lossy || self.pending.front().is_some_and(|first| now - first.sent_at >= REPEAT);
-        let due = self.pending.iter_mut().filter(move |pending| repeats || pending.sent_at == LocalTime::LONG_AGO);
-        due.take(if lossy { MOST_REPEATED } else { usize::MAX }).map(move |pending| {
-            pending.sent_at = now;
-            let InputCommand { seq, command, seen, tick, once, paced, .. } = pending.command.clone();
-            Request::Input { seq, command, seen, tick, once, paced }
-        })
+    /// Gives `send` what goes with a tick. The room takes commands only in order, so on a `lossy` link each goes with all
+    /// before it.
+    pub fn send(&mut self, now: LocalTime, lossy: bool, send: &mut dyn FnMut(&Request)) {
+        let repeats = lossy || self.pending.first().is_some_and(|first| now - first.sent_at >= REPEAT);
+        for pending in self.pending.iter_mut().take(if lossy { MOST_REPEATED } else { usize::MAX }) {
+            if repeats || pending.sent_at == LocalTime::LONG_AGO {
+                pending.sent_at = now;
+                let InputCommand { seq, command, seen, tick, once, paced, .. } = pending.command.clone();
+                send(&Request::Input { seq, command, seen, tick, once, paced });
+            }
+        }
     }
 }
 
@@ -211,7 +212,9 @@ mod tests {
         let poll = |inputs: &mut Inputs, now: Millis| {
             let (room_time, now) = (RoomTime::at(now + 1000.0), LocalTime::at(now));
             inputs.poll(Moment { now, room_time, may_wait: false, hz: 50, transit: 40.0, seen: None })?;
-            Some(inputs.requests(now, false).count())
+            let mut sent = 0;
+            inputs.send(now, false, &mut |_| sent += 1);
+            Some(sent)
         };
         (0..10).for_each(|interval| inputs.lead.observe(LocalTime::at(f64::from(interval - 10) * 200.0), 40.0));
         inputs.hold(&fields! { "dx" => 1 }.into(), &schema, 8).unwrap();

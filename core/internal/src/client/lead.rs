@@ -1,7 +1,5 @@
 //! How far ahead of the room this player's ticks run, steered by the rules' reports of how early its commands come.
 
-use std::collections::VecDeque;
-
 use crate::model::limits::INPUT_BACKLOG;
 use crate::model::sorted::in_order;
 use crate::{LocalTime, Millis};
@@ -34,18 +32,20 @@ struct Ways {
 #[derive(Default)]
 pub(super) struct Lead {
     /// How long commands took to reach the rules, and when the last interval began.
-    transits: VecDeque<Millis>,
+    transits: Vec<Millis>,
     began_at: LocalTime,
     measured: Option<Ways>,
 }
 
 impl Lead {
     pub fn observe(&mut self, now: LocalTime, transit: Millis) {
-        match self.transits.back_mut().filter(|_| now - self.began_at < INTERVAL * 0.75) {
+        match self.transits.last_mut().filter(|_| now - self.began_at < INTERVAL * 0.75) {
             Some(slowest) => *slowest = slowest.max(transit),
             None => {
-                self.transits.drain(..self.transits.len().saturating_sub(INTERVALS - 1));
-                self.transits.push_back(transit);
+                if self.transits.len() == INTERVALS {
+                    self.transits.remove(0);
+                }
+                self.transits.push(transit);
                 self.began_at = now;
                 self.measure();
             }
@@ -53,7 +53,7 @@ impl Lead {
     }
 
     fn measure(&mut self) {
-        let sorted = in_order(self.transits.iter());
+        let sorted = in_order(&self.transits);
         if let [.., second_slowest, slowest] = sorted[..] {
             self.measured = Some(Ways { median: sorted[(sorted.len() - 1) / 2], second_slowest, slowest });
         }

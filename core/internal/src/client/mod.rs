@@ -40,7 +40,7 @@ use host::Host;
 use inputs::Inputs;
 use interpolator::Interpolator;
 use outbox::Outbox;
-use predict::Predict;
+use predict::Predicting;
 use replica::Replica;
 use requests::Requests;
 pub use {
@@ -73,7 +73,7 @@ pub struct Client {
     interpolator: Interpolator,
     cues: Cues,
     inputs: Inputs,
-    predictor: Option<Box<dyn Predict>>,
+    predictor: Option<Predicting>,
     host: Host,
     events: Events,
     redrawn: Vec<Id>,

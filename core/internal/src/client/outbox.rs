@@ -3,8 +3,6 @@
 //! A write normally travels as state: the newest values, sent again until they are acknowledged. When a
 //! request must be seen after it, the write is *committed*: put in the ordered lane, ahead of that request.
 
-use std::collections::VecDeque;
-
 use super::entity::Entity;
 use super::requests::Requests;
 use crate::channel::{Carried, Receipts};
@@ -48,7 +46,7 @@ pub(super) struct Outbox {
     /// Never less than any record's count.
     count: u64,
     /// Changes to shared state that the room has not confirmed, each with its number in the lane.
-    shared: VecDeque<(u64, Request)>,
+    shared: Vec<(u64, Request)>,
 }
 
 impl Outbox {
@@ -95,24 +93,22 @@ impl Outbox {
     /// Queues a change to shared state. Writes in a row that have not left yet merge, so a
     /// dropped link queues only the newest values.
     pub fn change_shared(&mut self, mut request: Request, requests: &mut Requests) -> Result {
-        let merged = match (self.shared.back(), &request) {
+        let merged = match (self.shared.last(), &request) {
             (Some((number, Request::Write { update: earlier })), Request::Write { update }) => {
                 let mut both = earlier.clone();
-                update.apply_to(&mut both.set);
-                both.remove.retain(|name| update.names().all(|new| new != name));
-                both.remove.extend(update.remove.iter().cloned());
+                both.merge(update);
                 let fits = requests.check_size(&both.to_value()).is_ok();
                 (fits && requests.channel.lane_mut().retract(*number)).then_some(both)
             }
             _ => None,
         };
         if let Some(update) = merged {
-            self.shared.pop_back();
+            self.shared.pop();
             request = Request::Write { update };
         } else {
             requests.check(&request)?;
         }
-        self.shared.push_back((requests.push(&request), request));
+        self.shared.push((requests.push(&request), request));
         Ok(())
     }
 
@@ -172,7 +168,7 @@ impl Outbox {
     /// Drops all that was under way: the room has started anew.
     pub fn restart(&mut self) {
         self.entities.values_mut().for_each(|outgoing| (outgoing.writes, outgoing.gate) = (None, 0));
-        self.shared.clear();
+        self.shared = Vec::new();
     }
 
     /// After a cut nobody knows which updates arrived, so all are sent again.

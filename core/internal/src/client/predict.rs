@@ -22,6 +22,29 @@ pub(super) struct Outcome {
     pub errors: Vec<Error>,
 }
 
+#[cfg(feature = "room")]
+pub(super) type Predicting = Box<dyn Predict>;
+
+/// A build without rules can have no predictor, so it also leaves out the code that would call one.
+#[cfg(not(feature = "room"))]
+pub(super) enum Predicting {}
+
+#[cfg(not(feature = "room"))]
+impl std::ops::Deref for Predicting {
+    type Target = dyn Predict;
+
+    fn deref(&self) -> &Self::Target {
+        match *self {}
+    }
+}
+
+#[cfg(not(feature = "room"))]
+impl std::ops::DerefMut for Predicting {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        match *self {}
+    }
+}
+
 pub(super) trait Predict: MaybeSend {
     /// While `alone`, only this player's avatar is predicted.
     fn set_alone(&mut self, alone: bool);

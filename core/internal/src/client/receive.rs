@@ -71,7 +71,7 @@ impl Client {
         match self.status() {
             // A game that has given up on its join never gets the room.
             Status::Joining if self.connection.is_leaving() => {}
-            Status::Joining => self.events.end_join(Status::Live, self.replica.introduce()),
+            Status::Joining => self.events.end_join(Status::Live, &|events| self.replica.introduce(events)),
             _ => self.events.set_status(Status::Live),
         }
     }
@@ -86,7 +86,7 @@ impl Client {
         self.play_cues(LocalTime::NEVER);
         self.fail_calls(&error);
         if self.status() == Status::Joining {
-            return self.events.end_join(Status::Closed, Vec::new());
+            return self.events.end_join(Status::Closed, &|_| {});
         }
         if error.code != Code::Left {
             self.events.emit(ClientEvent::Error(error));
@@ -104,7 +104,7 @@ impl Client {
         self.clock.observe(now, time, channel.rtt());
         for event in &frame.events {
             self.requests.channel.count_received();
-            Event::read(event)?.map(|event| self.on_event(now, number, event)).transpose()?;
+            self.on_event(now, number, event)?;
         }
         if newest {
             let mut updates = frame.updates;
@@ -115,13 +115,14 @@ impl Client {
             }
         }
         for event in &frame.loose {
-            Event::read(event)?.map(|event| self.on_event(now, number, event)).transpose()?;
+            self.on_event(now, number, event)?;
         }
         Ok(())
     }
 
     /// Applies an event that came in frame number `frame`.
-    fn on_event(&mut self, now: LocalTime, frame: u64, event: Event) -> Result {
+    fn on_event(&mut self, now: LocalTime, frame: u64, event: &Value) -> Result {
+        let Some(event) = Event::read(event)? else { return Ok(()) };
         // The view catches up with a change to the whole room, and nothing ordered comes before a spawn that it followed.
         match &event {
             Event::Room { .. } | Event::Left { .. } => self.play_cues(LocalTime::NEVER),

@@ -11,7 +11,7 @@ use crate::wire::events::Sync;
 use crate::wire::packed::Shape;
 use crate::{
     Code, Error, Fields, Id, Name, PLAYER_KIND, Phase, Player, Result, RoomInfo, RoomTime, SHARED, SHARED_KIND, Schema,
-    Update,
+    Update, shared_name,
 };
 
 /// More handles than any room has entities.
@@ -55,7 +55,7 @@ pub(super) struct Replica {
 
 impl Replica {
     pub fn new() -> Self {
-        let mut shared = Entity::new(SHARED, Meta { kind: SHARED_KIND.into(), ..Meta::default() }, Fields::new());
+        let mut shared = Entity::new(SHARED, Meta { kind: shared_name(SHARED_KIND), ..Meta::default() }, Fields::new());
         shared.confirmed = Some(Fields::new());
         let mut entities = SortedMap::default();
         entities.get_or_insert_with(SHARED, || shared);
@@ -145,17 +145,16 @@ impl Replica {
         }
     }
 
-    /// The events that tell a game of all that was there when it joined.
-    pub fn introduce(&self) -> Vec<ClientEvent> {
-        let mut present: Vec<_> = self.players.iter().map(|player| ClientEvent::Join(player.id)).collect();
+    /// Tells a game of all that was there when it joined.
+    pub fn introduce(&self, events: &mut Events) {
+        self.players.iter().for_each(|player| events.emit(ClientEvent::Join(player.id)));
         for entity in self.entities().filter(|entity| entity.id() != SHARED) {
-            present
-                .push(if entity.kind() == PLAYER_KIND { ClientEvent::Enter } else { ClientEvent::Spawn }(entity.id()));
+            events
+                .emit(if entity.kind() == PLAYER_KIND { ClientEvent::Enter } else { ClientEvent::Spawn }(entity.id()));
         }
         for (field, value) in self.shared().state.iter() {
-            present.push(ClientEvent::Change { id: SHARED, field: field.clone(), old: None, new: Some(value.clone()) });
+            events.emit(ClientEvent::Change { id: SHARED, field: field.clone(), old: None, new: Some(value.clone()) });
         }
-        present
     }
 
     pub fn set_info(&mut self, mut info: RoomInfo, events: &mut Events) {
@@ -165,16 +164,20 @@ impl Replica {
         }
         let old = std::mem::replace(&mut self.info, info);
         let info = &self.info;
-        for (changed, event) in [
-            (old != *info, ClientEvent::Room),
-            (old.host != info.host, ClientEvent::Host(info.host)),
-            (old.leader != info.leader, ClientEvent::Leader(info.leader)),
-            (old.scene != info.scene, ClientEvent::Scene(info.scene.clone())),
-            (old.phase != info.phase, ClientEvent::Phase(info.phase)),
-        ] {
-            if changed {
-                events.emit(event);
-            }
+        if old != *info {
+            events.emit(ClientEvent::Room);
+        }
+        if old.host != info.host {
+            events.emit(ClientEvent::Host(info.host));
+        }
+        if old.leader != info.leader {
+            events.emit(ClientEvent::Leader(info.leader));
+        }
+        if old.scene != info.scene {
+            events.emit(ClientEvent::Scene(info.scene.clone()));
+        }
+        if old.phase != info.phase {
+            events.emit(ClientEvent::Phase(info.phase));
         }
     }
 
@@ -224,16 +227,22 @@ impl Replica {
     }
 
     /// Notes what packed updates will call an entity, if `sync` says so.
-    pub fn learn_shape(&mut self, sync: &mut Sync) -> Result {
+    pub fn learn_shape(&mut self, sync: &Sync) -> Result {
         let (Some(handle), Some(meta)) = (sync.handle, &sync.meta) else { return Ok(()) };
         if handle >= HANDLES {
             return Err(malformed("a handle is too large"));
         }
         let kind = self.declarations.room.kind(&meta.kind);
-        let names = sync.names.take().unwrap_or_else(|| sync.update.names().cloned().collect());
-        let fields = names.into_iter().map(|name| (kind.get(&name).grid(), name)).map(|(grid, name)| (name, grid));
-        self.shapes.resize_with(self.shapes.len().max(handle as usize + 1), || None);
-        self.shapes[handle as usize] = Some(Shape { id: sync.update.id, fields: fields.collect() });
+        let mut fields = Vec::new();
+        let add = |name: &Name| fields.push((name.clone(), kind.get(name).grid()));
+        match &sync.names {
+            Some(names) => names.iter().for_each(add),
+            None => sync.update.names().for_each(add),
+        }
+        while self.shapes.len() <= handle as usize {
+            self.shapes.push(None);
+        }
+        self.shapes[handle as usize] = Some(Shape { id: sync.update.id, fields });
         Ok(())
     }
 
@@ -321,8 +330,7 @@ impl Replica {
         let Some(entity) = self.entities.get_mut(update.id) else { return };
         (entity.stale, entity.guessed) = (false, false);
         update.teleports.get_or_insert(0);
-        let names = entity.confirmed().iter().map(|(name, _)| name);
-        update.remove = names.filter(|name| update.set.get(name).is_none()).cloned().collect();
+        update.remove_others(entity.confirmed());
     }
 
     /// Applies an update to an entity's `state`.
@@ -373,7 +381,7 @@ mod tests {
         replica.begin_sync(ME);
         replica.insert(cart(ME, 0), &mut Update::new(CART, fields! { "x" => 1, "y" => 2 }), false, &mut events);
         replica.end_sync(&mut events);
-        events.end_join(Status::Live, replica.introduce());
+        events.end_join(Status::Live, &|events| replica.introduce(events));
         (replica, events)
     }
 

@@ -107,7 +107,7 @@ impl Timeline {
         }
         self.next = (self.next + 1) % WINDOW;
         if self.lateness.len() < 8 || self.next.is_multiple_of(8) {
-            let sorted = in_order(self.lateness.iter());
+            let sorted = in_order(&self.lateness);
             let percentile = |share: usize| sorted[(sorted.len() - 1) * share / 100];
             self.least_late = percentile(0);
             self.late = percentile(96).min(percentile(0) + OUTLIER_ALLOWANCE).max(percentile(60));

@@ -8,7 +8,7 @@ use crate::model::blend;
 use crate::model::schema::Kind;
 use crate::model::time::RenderClock;
 use crate::store::record::{FIRST_GAP, usual_gap};
-use crate::{Blend, Fields, Millis, Name, RenderTime, RoomTime, Update};
+use crate::{Blend, Fields, Millis, RenderTime, RoomTime, Update};
 
 /// Samples kept ahead of render time. When nothing draws, as in a hidden tab, older ones are folded in.
 const SAMPLES: usize = 128;
@@ -79,9 +79,7 @@ impl Track {
     pub fn overwrite(&mut self, update: &Update) {
         update.apply_to(&mut self.base);
         for Sample { update: older, .. } in &mut self.ahead {
-            let outdated = |name: &Name| update.set.get(name).is_some() || update.remove.contains(name);
-            older.set.retain(|name, _| !outdated(name));
-            older.remove.retain(|name| !outdated(name));
+            older.omit(&|name| update.has(name));
         }
     }
 
@@ -109,9 +107,7 @@ impl Track {
         }
         match self.ahead.back_mut() {
             Some(back) if back.time == time => {
-                update.apply_to(&mut back.update.set);
-                back.update.remove.retain(|name| update.set.get(name).is_none());
-                back.update.remove.append(&mut update.remove);
+                back.update.merge(&update);
                 (back.update.rest, back.jump) = (update.rest, back.jump || jump);
             }
             _ => self.ahead.push_back(Sample { time, update, jump }),

@@ -84,7 +84,7 @@ impl Client {
             && let Some(span) = self.inputs.poll(self.moment(now))
         {
             let channel = &mut self.requests.channel;
-            self.inputs.requests(now, channel.is_lossy()).for_each(|request| channel.push_loose(request.to_value()));
+            self.inputs.send(now, channel.is_lossy(), &mut |request| channel.push_loose(request.to_value()));
             if let Some(predictor) = &mut self.predictor {
                 let outcome = predictor.advance(span, &self.inputs, &mut self.replica, &mut self.events);
                 self.on_forecast(outcome);

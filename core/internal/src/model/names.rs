@@ -1,7 +1,7 @@
 //! Kinds that Baton gives itself, and the checks on the names that a game gives.
 
 use crate::model::convert::expected;
-use crate::{Error, Name, Result, Value, Wire};
+use crate::{Error, Name, Result, Value, Wire, shared_name};
 
 /// The kind of every avatar.
 pub const PLAYER_KIND: &str = "player";
@@ -20,8 +20,8 @@ pub(crate) fn check_name(what: &str, name: &str) -> Result {
 pub(crate) fn label(value: &Value) -> Result<Name> {
     match value {
         Value::Null => Ok(Name::default()),
-        Value::Int(n) => Ok(n.to_string().into()),
-        Value::Str(text) => Ok(text.trim().into()),
+        Value::Int(n) => Ok(shared_name(&n.to_string())),
+        Value::Str(text) => Ok(shared_name(text.trim())),
         _ => Err(expected("text or a whole number")),
     }
 }
@@ -39,7 +39,7 @@ impl Label {
 
 impl From<&str> for Label {
     fn from(text: &str) -> Self {
-        Self(text.trim().into())
+        Self(shared_name(text.trim()))
     }
 }
 

@@ -6,42 +6,60 @@ use crate::Id;
 /// a fraction of the code of as many hash tables, which every join would download. Its values are boxed,
 /// so that making room for one among the most entities that a room can have takes microseconds.
 pub(crate) struct SortedMap<V> {
-    ids: Vec<Id>,
+    ids: SortedIds,
     values: Vec<Box<V>>,
+}
+
+/// The half of a [`SortedMap`] whose code is the same for every type of value.
+#[derive(Default)]
+struct SortedIds(Vec<Id>);
+
+impl SortedIds {
+    #[inline(never)]
+    fn search(&self, id: Id) -> Result<usize, usize> {
+        self.0.binary_search(&id)
+    }
+
+    /// The place of `id`: as an error if it has just been added.
+    #[inline(never)]
+    fn insert(&mut self, id: Id) -> Result<usize, usize> {
+        self.search(id).inspect_err(|&place| self.0.insert(place, id))
+    }
+
+    #[inline(never)]
+    fn remove(&mut self, id: Id) -> Option<usize> {
+        self.search(id).ok().inspect(|&place| _ = self.0.remove(place))
+    }
 }
 
 impl<V> Default for SortedMap<V> {
     fn default() -> Self {
-        Self { ids: Vec::new(), values: Vec::new() }
+        Self { ids: SortedIds::default(), values: Vec::new() }
     }
 }
 
 impl<V> SortedMap<V> {
     pub fn get(&self, id: Id) -> Option<&V> {
-        Some(&self.values[self.ids.binary_search(&id).ok()?])
+        Some(self.values.get(self.ids.search(id).ok()?)?)
     }
 
     pub fn get_mut(&mut self, id: Id) -> Option<&mut V> {
-        Some(&mut self.values[self.ids.binary_search(&id).ok()?])
+        Some(self.values.get_mut(self.ids.search(id).ok()?)?)
     }
 
     pub fn get_or_insert_with(&mut self, id: Id, make: impl FnOnce() -> V) -> &mut V {
-        let place = self.ids.binary_search(&id).unwrap_or_else(|place| {
-            self.ids.insert(place, id);
-            self.values.insert(place, Box::new(make()));
-            place
-        });
-        &mut self.values[place]
+        match self.ids.insert(id) {
+            Ok(place) => &mut self.values[place],
+            Err(place) => self.values.insert_mut(place, Box::new(make())),
+        }
     }
 
     pub fn remove(&mut self, id: Id) -> Option<Box<V>> {
-        let place = self.ids.binary_search(&id).ok()?;
-        self.ids.remove(place);
-        Some(self.values.remove(place))
+        Some(self.values.remove(self.ids.remove(id)?))
     }
 
     pub fn ids(&self) -> &[Id] {
-        &self.ids
+        &self.ids.0
     }
 
     pub fn values(&self) -> impl Iterator<Item = &V> {
@@ -54,7 +72,7 @@ impl<V> SortedMap<V> {
 }
 
 /// A few numbers in rising order. The standard library's sort would add kilobytes to the browser's module.
-pub(crate) fn in_order<'a>(numbers: impl ExactSizeIterator<Item = &'a f64>) -> Vec<f64> {
+pub(crate) fn in_order(numbers: &[f64]) -> Vec<f64> {
     let mut sorted = Vec::with_capacity(numbers.len());
     for &number in numbers {
         sorted.insert(sorted.partition_point(|&other| other < number), number);

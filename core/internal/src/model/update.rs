@@ -43,10 +43,47 @@ impl Update {
         }
     }
 
+    /// Whether it sets or removes this field.
+    pub fn has(&self, field: &str) -> bool {
+        self.set.get(field).is_some() || self.remove.iter().any(|name| **name == *field)
+    }
+
+    /// Leaves out the `chosen` fields, whether it sets or removes them.
+    pub fn omit(&mut self, chosen: &dyn Fn(&Name) -> bool) {
+        self.set.retain(|name, _| !chosen(name));
+        self.omit_removals(chosen);
+    }
+
+    pub fn omit_removals(&mut self, chosen: &dyn Fn(&Name) -> bool) {
+        self.remove.retain(|name| !chosen(name));
+    }
+
+    /// Adds the fields of a `later` update.
+    pub fn merge(&mut self, later: &Self) {
+        later.apply_to(&mut self.set);
+        self.omit_removals(&|name| later.has(name));
+        later.remove.iter().for_each(|name| self.remove.push(name.clone()));
+    }
+
+    /// Makes it remove each of the fields `before` that it does not set, and no other.
+    pub fn remove_others(&mut self, before: &Fields) {
+        self.remove = Vec::new();
+        for (name, _) in before.iter().filter(|(name, _)| self.set.get(name).is_none()) {
+            self.remove.push(name.clone());
+        }
+    }
+
+    /// Leaves out what would not change the fields `before`.
+    pub fn omit_unchanged(&mut self, before: &Fields) {
+        self.set.retain(|name, value| before.get(name) != Some(value));
+        self.omit_removals(&|name| before.get(name).is_none());
+    }
+
     /// The update that turns the fields `before` into `after`.
-    pub fn between(id: Id, before: &Fields, mut after: Fields) -> Self {
-        let remove = before.iter().map(|(name, _)| name).filter(|name| after.get(name).is_none()).cloned().collect();
-        after.retain(|name, value| before.get(name) != Some(value));
-        Self { remove, ..Self::new(id, after) }
+    pub fn between(id: Id, before: &Fields, after: Fields) -> Self {
+        let mut update = Self::new(id, after);
+        update.remove_others(before);
+        update.omit_unchanged(before);
+        update
     }
 }

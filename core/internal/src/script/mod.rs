@@ -21,6 +21,6 @@ mod rules;
 #[cfg(all(test, feature = "room"))]
 mod typescript;
 
-pub use engine::{Description, Script, pack, unpack};
+pub use engine::{Description, Offer, Script, pack, unpack};
 #[cfg(feature = "room")]
 pub use {commands::obey, rules::ScriptedRules};

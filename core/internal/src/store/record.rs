@@ -191,17 +191,19 @@ impl<C: Clock> Record<C> {
     /// The update for a receiver that holds `baseline`, with the fields that `wanted` lets through.
     pub fn since(&self, id: Id, baseline: u64, wanted: &dyn Fn(&str) -> bool) -> Update {
         let Progress { time, rest, teleports, teleported, .. } = self.progress;
-        let set = self.changes().filter(|(name, _, changed)| *changed > baseline && wanted(name));
-        let remove = self.removed.iter().filter(|(name, changed)| *changed > baseline && wanted(name));
-        Update {
-            id,
-            time: Some(time.millis()),
-            epoch: None,
-            rest,
-            teleports: (teleported > baseline).then_some(teleports),
-            set: Fields::listed(set.map(|(name, value, _)| (name.clone(), value.clone())).collect()),
-            remove: remove.map(|(name, _)| name.clone()).collect(),
+        let (mut set, mut remove) = (Vec::new(), Vec::new());
+        for (name, value, changed) in self.changes() {
+            if changed > baseline && wanted(name) {
+                set.push((name.clone(), value.clone()));
+            }
         }
+        for (name, changed) in &self.removed {
+            if *changed > baseline && wanted(name) {
+                remove.push(name.clone());
+            }
+        }
+        let teleports = (teleported > baseline).then_some(teleports);
+        Update { id, time: Some(time.millis()), epoch: None, rest, teleports, set: Fields::listed(set), remove }
     }
 }
 

@@ -102,6 +102,11 @@ pub enum TransportEvent {
     },
 }
 
+/// The event for a message that has arrived.
+pub fn received(message: Vec<u8>) -> TransportEvent {
+    TransportEvent::Message(crate::wire::shared_bytes(message))
+}
+
 /// The event for a connection that was closed because of `error`.
 pub fn closed(error: &crate::Error) -> TransportEvent {
     TransportEvent::Closed { code: error.close_code(), reason: error.close_reason() }

@@ -178,9 +178,11 @@ impl Hello {
 
     /// The message as a client sends it.
     pub fn encode(&self) -> Vec<u8> {
-        let parts = [self.claim.to_value(), self.options.to_value()];
-        let entries = parts.iter().flat_map(|part| part.as_map().unwrap_or_default()).cloned();
-        greeting(self.encoding, &Fields::listed(entries.collect()).into())
+        let mut hello = Fields::new();
+        for part in &[self.claim.to_value(), self.options.to_value()] {
+            part.as_map().unwrap_or_default().iter().for_each(|(key, value)| hello.push(key.clone(), value.clone()));
+        }
+        greeting(self.encoding, &hello.into())
     }
 }
 

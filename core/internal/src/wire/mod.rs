@@ -123,8 +123,13 @@ impl Encoding {
     }
 
     pub(crate) fn packet(self, bytes: Vec<u8>, reliable: bool) -> Packet {
-        Packet { bytes: bytes.into(), text: self != Self::Binary, reliable }
+        Packet { bytes: shared_bytes(bytes), text: self != Self::Binary, reliable }
     }
+}
+
+/// `Bytes::from` can hand its buffer back without a copy, which only a room gains by. It is a hundredth of a join's download.
+pub(crate) fn shared_bytes(bytes: Vec<u8>) -> bytes::Bytes {
+    if cfg!(feature = "room") { bytes.into() } else { bytes::Bytes::from_owner(bytes) }
 }
 
 /// One message for a transport to carry.

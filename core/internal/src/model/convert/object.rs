@@ -5,7 +5,7 @@
 use super::keys::Keys;
 use super::{Fault, Wire};
 use crate::model::value::shared_name;
-use crate::{Name, Value};
+use crate::{Fields, Name, Value};
 
 pub(crate) struct ObjectReader<'a> {
     entries: &'a [(Name, Value)],
@@ -89,6 +89,6 @@ impl ObjectWriter {
 
     #[inline(never)]
     pub fn finish(self) -> Value {
-        Value::Map(self.entries.into())
+        Fields::listed(self.entries).into()
     }
 }

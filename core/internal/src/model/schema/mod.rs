@@ -79,14 +79,19 @@ impl Schema {
     /// These declarations and one more, which replaces any for the same field.
     #[must_use]
     pub fn with(mut self, kind: &str, field: &str, declaration: Declaration) -> Self {
-        let index = self.0.iter().position(|(name, _)| **name == *kind).unwrap_or_else(|| {
-            self.0.push((kind.into(), Vec::new()));
-            self.0.len() - 1
-        });
-        let fields = &mut self.0[index].1;
-        fields.retain(|(name, _)| **name != *field);
-        fields.push((field.into(), declaration));
+        self.declare(&kind.into(), &field.into(), declaration);
         self
+    }
+
+    fn declare(&mut self, kind: &Name, field: &Name, declaration: Declaration) {
+        let fields = match self.0.iter().position(|(name, _)| name == kind) {
+            Some(place) => &mut self.0[place].1,
+            None => &mut self.0.push_mut((kind.clone(), Vec::new())).1,
+        };
+        if let Some(place) = fields.iter().position(|(name, _)| name == field) {
+            fields.remove(place);
+        }
+        fields.push((field.clone(), declaration));
     }
 
     pub(crate) fn kind(&self, kind: &str) -> Kind<'_> {
@@ -106,17 +111,19 @@ impl Schema {
     /// Both sets of declarations together. The error names a field that is declared in two ways, or badly.
     pub fn merged(&self, other: &Self) -> Result<Self> {
         let mut merged = self.clone();
-        for (kind, field, declared) in other.all() {
-            let path = format!("{kind}.{field}");
-            check_name("a declared field", &path)?;
-            declared.check().map_err(|error| error.within(&path))?;
-            match self.kind(kind).0.iter().find(|(name, _)| name == field) {
-                Some((_, old)) if old == declared => {}
-                Some(_) => return Err(Error::new(Code::Fields, "the room declares it differently").within(&path)),
-                None => merged = merged.with(kind, field, declared.clone()),
+        for (kind, fields) in &other.0 {
+            for (field, declared) in fields {
+                let path = format!("{kind}.{field}");
+                check_name("a declared field", &path)?;
+                declared.check().map_err(|error| error.within(&path))?;
+                match self.kind(kind).0.iter().find(|(name, _)| name == field) {
+                    Some((_, old)) if old == declared => {}
+                    Some(_) => return Err(Error::new(Code::Fields, "the room declares it differently").within(&path)),
+                    None => merged.declare(kind, field, declared.clone()),
+                }
             }
         }
-        if merged.all().count() > DECLARATIONS {
+        if merged.0.iter().map(|(_, fields)| fields.len()).sum::<usize>() > DECLARATIONS {
             return Err(too_many());
         }
         Ok(merged)
@@ -129,21 +136,25 @@ fn too_many() -> Error {
 
 impl Wire for Schema {
     fn to_value(&self) -> Value {
-        let kind = |fields: &[(Name, Declaration)]| {
-            Fields::listed(fields.iter().map(|(n, d)| (n.clone(), d.to_value())).collect())
-        };
-        Fields::listed(self.0.iter().map(|(name, fields)| (name.clone(), kind(fields).into())).collect()).into()
+        let mut kinds = Fields::new();
+        for (kind, declarations) in &self.0 {
+            let mut fields = Fields::new();
+            declarations.iter().for_each(|(field, declared)| fields.push(field.clone(), declared.to_value()));
+            kinds.push(kind.clone(), fields.into());
+        }
+        kinds.into()
     }
 
     fn from_value(value: &Value) -> Result<Self> {
         let mut schema = Self::new();
-        if value.children().map(|kind| kind.children().count()).sum::<usize>() > DECLARATIONS {
+        let kinds = entries(value)?;
+        if kinds.iter().map(|(_, fields)| fields.as_map().map_or(0, <[_]>::len)).sum::<usize>() > DECLARATIONS {
             return Err(too_many());
         }
-        for (kind, fields) in entries(value)? {
+        for (kind, fields) in kinds {
             for (field, declared) in entries(fields).map_err(|error| error.within(kind))? {
                 let declared = Declaration::from_value(declared).map_err(|error| error.within(field).within(kind))?;
-                schema = schema.with(kind, field, declared);
+                schema.declare(kind, field, declared);
             }
         }
         Ok(schema)

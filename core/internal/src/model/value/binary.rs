@@ -19,7 +19,7 @@
 //!
 //! Words are a fixed list of common strings. The session protocol has one; [`Value::encode`] has none.
 
-use super::{Name, Value, not_finite, shared_name, too_deep};
+use super::{Fields, Name, Value, not_finite, shared_name, too_deep};
 use crate::{Error, Result};
 
 const DECIMAL: u8 = 11;
@@ -234,7 +234,7 @@ impl<'a> Reader<'a> {
                 }
                 items.into()
             }
-            10 => Value::Map(self.varint().and_then(|count| self.entries(count, left - 1))?.into()),
+            10 => Fields::listed(self.varint().and_then(|count| self.entries(count, left - 1))?).into(),
             tag @ DECIMAL..15 => (self.signed()? as f64 / SCALES[usize::from(tag - DECIMAL)]).into(),
             tag @ WORD..SMALL => Value::Str(shared_name(self.word((tag - WORD).into())?)),
             tag @ SMALL.. => Value::Int((tag - SMALL).into()),

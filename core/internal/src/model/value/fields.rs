@@ -1,20 +1,12 @@
-use std::collections::HashMap;
-
-use super::{Name, Value};
-
-/// Up to this many fields, searching a list is faster than a hash table.
-const UNINDEXED: usize = 64;
+use super::index::Index;
+use super::{Name, Value, shared_name};
 
 /// Named values in the order first written: an entity's state, or a set of changes to it.
 #[derive(Default)]
 pub struct Fields {
     entries: Vec<(Name, Value)>,
-    index: Option<Box<Index>>,
+    index: Index,
 }
-
-/// Where each name is, once there are many. Players may choose the names, so it keeps the standard hasher.
-#[derive(Clone)]
-struct Index(HashMap<Name, usize>);
 
 /// Builds [`Fields`]: `fields! { "x" => 1.5, "label" => "door" }`.
 #[macro_export]
@@ -31,7 +23,7 @@ impl Fields {
 
     /// These entries as they are. A repeated name stays repeated, and applying them in order lets the last one win.
     pub(crate) const fn listed(entries: Vec<(Name, Value)>) -> Self {
-        Self { entries, index: None }
+        Self { entries, index: Index::NONE }
     }
 
     /// These fields and one more.
@@ -53,11 +45,15 @@ impl Fields {
 
     /// Writes a field and returns its old value.
     pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Option<Value> {
+        self.set_value(name, value.into())
+    }
+
+    fn set_value(&mut self, name: &str, value: Value) -> Option<Value> {
         let Some(place) = self.position(name) else {
-            self.push(name.into(), value.into());
+            self.push(shared_name(name), value);
             return None;
         };
-        Some(std::mem::replace(self.value_at(place), value.into()))
+        Some(std::mem::replace(self.value_at(place), value))
     }
 
     /// Like [`set`](Self::set), sharing the name's text.
@@ -98,15 +94,17 @@ impl Fields {
     }
 
     pub(crate) fn retain(&mut self, mut keep: impl FnMut(&Name, &mut Value) -> bool) {
+        self.retain_by(&mut keep);
+    }
+
+    /// One copy of the loop for all callers.
+    fn retain_by(&mut self, keep: &mut dyn FnMut(&Name, &mut Value) -> bool) {
         self.entries.retain_mut(|(name, value)| keep(name, value));
-        self.index = None;
+        self.index = Index::NONE;
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
-        match self.index() {
-            Some(index) => index.0.get(name).copied(),
-            None => self.entries.iter().position(|(other, _)| **other == *name),
-        }
+        self.index.find(&self.entries, name)
     }
 
     pub(crate) fn value_at(&mut self, place: usize) -> &mut Value {
@@ -120,42 +118,25 @@ impl Fields {
 
     pub(crate) fn insert_at(&mut self, place: usize, name: Name, value: Value) {
         self.entries.insert(place, (name, value));
-        if !INDEXES || self.len() <= UNINDEXED && self.index.is_none() {
-            return;
-        }
-        let first = if self.index.is_some() { place } else { 0 };
-        let index = self.index.get_or_insert_with(|| Box::new(Index(HashMap::new())));
-        index.0.extend(self.entries[first..].iter().map(|(name, _)| name.clone()).zip(first..));
+        self.index.note_insert(&self.entries, place);
     }
 
     pub(crate) fn remove_at(&mut self, place: usize) -> Value {
         let (name, value) = self.entries.remove(place);
-        if let Some(index) = self.index.as_mut().filter(|_| INDEXES) {
-            index.0.remove(&name);
-            if place < self.entries.len() {
-                index.0.values_mut().for_each(|later| *later -= usize::from(*later > place));
-            }
-        }
+        self.index.note_removal(&self.entries, place, &name);
         value
-    }
-
-    fn index(&self) -> Option<&Index> {
-        self.index.as_deref().filter(|_| INDEXES)
     }
 }
 
-/// Only the rules' own state has thousands of fields, so a client without rules does not download the index.
-const INDEXES: bool = cfg!(feature = "room");
-
 impl Clone for Fields {
     fn clone(&self) -> Self {
-        Self { entries: self.entries.clone(), index: self.index().cloned().map(Box::new) }
+        Self { entries: self.entries.clone(), index: self.index.clone() }
     }
 
     /// Keeps the memory, for views that are drawn anew every frame.
     fn clone_from(&mut self, source: &Self) {
         self.entries.clone_from(&source.entries);
-        self.index = None;
+        self.index = Index::NONE;
     }
 }
 
@@ -183,6 +164,7 @@ impl FromIterator<(Name, Value)> for Fields {
 }
 
 impl From<Fields> for Value {
+    #[inline(never)]
     fn from(fields: Fields) -> Self {
         Self::Map(fields.entries.into())
     }
@@ -191,6 +173,7 @@ impl From<Fields> for Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::value::index::UNINDEXED;
 
     #[test]
     fn many_fields_behave_as_a_list_does() {

@@ -2,6 +2,7 @@
 
 pub(crate) mod binary;
 mod fields;
+mod index;
 #[cfg(feature = "json")]
 pub(crate) mod json;
 mod names;
@@ -155,10 +156,15 @@ impl Value {
     /// A list or an object of the same shape, with `change` applied to each child and its index.
     pub(crate) fn map_children(&self, change: &mut dyn FnMut(usize, &Value) -> Value) -> Value {
         match self {
-            Self::List(items) => Self::from(items.iter().enumerate().map(|(i, v)| change(i, v)).collect::<Vec<_>>()),
+            Self::List(items) => {
+                let mut items = items.to_vec();
+                items.iter_mut().enumerate().for_each(|(index, item)| *item = change(index, item));
+                items.into()
+            }
             Self::Map(entries) => {
-                let changed = entries.iter().enumerate().map(|(i, (k, v))| (k.clone(), change(i, v)));
-                Self::Map(changed.collect::<Vec<_>>().into())
+                let mut entries = entries.to_vec();
+                entries.iter_mut().enumerate().for_each(|(index, (_, value))| *value = change(index, value));
+                Fields::listed(entries).into()
             }
             other => other.clone(),
         }
@@ -220,8 +226,9 @@ impl From<u64> for Value {
 }
 
 macro_rules! value_from {
-    ($($source:ty => |$it:ident| $value:expr,)*) => {$(
+    ($($(#[$attribute:meta])* $source:ty => |$it:ident| $value:expr,)*) => {$(
         impl From<$source> for Value {
+            $(#[$attribute])*
             fn from($it: $source) -> Self {
                 $value
             }
@@ -229,6 +236,7 @@ macro_rules! value_from {
     )*};
 }
 
+// Those that copy are kept out of line, or each use would add its own copy to the browser's module.
 value_from! {
     () => |_unit| Self::Null,
     bool => |b| Self::Bool(b),
@@ -238,10 +246,12 @@ value_from! {
     Id => |id| Self::from(id.0),
     usize => |n| Self::from(n as u64),
     f32 => |n| Self::from(f64::from(n)),
+    #[inline(never)]
     &str => |text| Self::Str(text.into()),
     String => |text| Self::Str(text.into()),
     Name => |text| Self::Str(text),
     &[u8] => |bytes| Self::Bytes(bytes.into()),
     Vec<u8> => |bytes| Self::Bytes(bytes.into()),
+    #[inline(never)]
     Vec<Value> => |items| Self::List(items.into()),
 }
