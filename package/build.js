@@ -9,9 +9,11 @@ import { basename, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 
 const MODULES = ["baton", "baton-predict", "baton-host"];
+/** Those that have no wasm of their own. */
+const SCRIPTS = ["baton-rules.js", "baton-webtransport.js"];
 const SERVED = [
   ...MODULES.flatMap((name) => [`${name}.js`, `${name}.wasm`]),
-  "baton-webtransport.js",
+  ...SCRIPTS,
   ...["baton.d.ts", "baton-overlay.js", "baton-overlay.d.ts", "baton-test.js", "baton-test.wasm", "baton-test.d.ts"],
 ];
 
@@ -41,7 +43,7 @@ async function download(binary, folder) {
 async function addDevelopmentCopy(folder) {
   const copy = join(folder, "development");
   await cp(new URL("development", import.meta.url), copy, { recursive: true });
-  for (const name of ["index.js", "baton-webtransport.js"]) await cp(join(folder, name), join(copy, name));
+  for (const name of ["index.js", ...SCRIPTS]) await cp(join(folder, name), join(copy, name));
   for (const name of MODULES) {
     const [script, wasm] = await Promise.all([".js", ".wasm"].map((ending) => readFile(join(folder, name + ending))));
     const parts = String(script).split(new RegExp(`new URL\\(.\\./${name}\\.wasm., ?import\\.meta\\.url\\)`));

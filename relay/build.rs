@@ -55,7 +55,9 @@ fn build() -> Result<()> {
         table.add(&format!("/{name}.js"), bundle(&format!("{name}.js"), &module.glue)?.as_bytes())?;
         table.add(&format!("/{name}.wasm"), &module.wasm)?;
     }
-    table.add("/baton-webtransport.js", bundle("baton-webtransport.js", "")?.as_bytes())?;
+    for script in ["baton-rules.js", "baton-webtransport.js"] {
+        table.add(&format!("/{script}"), bundle(script, "")?.as_bytes())?;
+    }
     table.add("/baton.d.ts", &fs::read(lib.join("types.d.ts"))?)?;
     let test_types = fs::read_to_string(lib.join("test-types.d.ts"))?.replace("./types.js", "./baton.js");
     table.add("/baton-test.d.ts", test_types.as_bytes())?;

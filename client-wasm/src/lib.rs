@@ -20,7 +20,16 @@ use baton_internal::Value;
 /// A fraction of the default allocator's code, which every join would download.
 #[cfg(all(target_arch = "wasm32", not(target_feature = "atomics")))]
 #[global_allocator]
-static ALLOCATOR: rlsf::GlobalTlsf = rlsf::GlobalTlsf::new();
+static ALLOCATOR: rlsf::GlobalTlsf<GrowsByCopying> = rlsf::GlobalTlsf::new();
+
+/// Leaves out the code that grows a block in place.
+#[cfg(all(target_arch = "wasm32", not(target_feature = "atomics")))]
+struct GrowsByCopying;
+
+#[cfg(all(target_arch = "wasm32", not(target_feature = "atomics")))]
+impl rlsf::GlobalTlsfOptions for GrowsByCopying {
+    const ENABLE_REALLOCATION: bool = false;
+}
 
 fn encode(value: &Value) -> Vec<u8> {
     let mut bytes = Vec::new();

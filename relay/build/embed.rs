@@ -13,8 +13,8 @@ use flate2::write::GzEncoder;
 /// A dev build leaves larger files, its wasm, uncompressed: gzip would add seconds to every edit.
 const DEV_GZIP_LIMIT: usize = 256 * 1024;
 
-/// Worth a few seconds of a release build for the last few percent.
-const EVERY_JOIN: [&str; 2] = ["/baton.js", "/baton.wasm"];
+/// What players wait for at a join: worth a few seconds of a release build for the last twentieth.
+const JOIN_FILES: [&str; 4] = ["/baton.js", "/baton.wasm", "/baton-predict.js", "/baton-predict.wasm"];
 
 pub struct Table {
     out: PathBuf,
@@ -44,7 +44,7 @@ impl Table {
         let plain = self.store(&hash, bytes)?;
         let mut gzip = "None".to_owned();
         if self.release || bytes.len() <= DEV_GZIP_LIMIT {
-            let packed = if self.release && EVERY_JOIN.contains(&path) { squeeze(bytes)? } else { compress(bytes)? };
+            let packed = if self.release && JOIN_FILES.contains(&path) { squeeze(bytes)? } else { compress(bytes)? };
             if packed.len() < bytes.len() {
                 gzip = format!("Some({})", self.store(&format!("{hash}.gz"), &packed)?);
             }

@@ -51,6 +51,8 @@ export function inviteBaseUrl(given) {
 /** @param {unknown} link */
 export function checkLink(link) {
   checkKeys("link", link, LINK_KEYS.join(" "));
+  const wrong = LINK_KEYS.find((key) => !Number.isFinite(Object(link)[key] ?? 0));
+  if (wrong) throw new BatonError("invalid", `link: ${wrong}: expected a finite number`);
 }
 
 /**

@@ -1,6 +1,7 @@
 // The client for rules that have a `move` or a `step`. The build joins this file and its imports into /baton-predict.js.
 
 import { calleeOf } from "./callee.js";
+import { descriptionOf } from "./description.js";
 import { loadWasm, once } from "./load.js";
 import { init, Session } from "./wasm.js";
 
@@ -49,9 +50,10 @@ class TimedSession extends Session {
  * @returns {Promise<import("./wasm.js").NewSession>}
  */
 export async function predicting(rules) {
+  const description = descriptionOf(rules);
   await load();
-  return (transport, secret, options, description, link) => {
-    const session = new TimedSession(transport, secret, options, description, link);
+  return (...args) => {
+    const session = new TimedSession(...args, description);
     session.predictWith(calleeOf(rules), description);
     return session;
   };

@@ -4,6 +4,7 @@ import { gameUrl, linkOptions } from "./address.js";
 import { realClock } from "./clock.js";
 import { encode } from "./codec.js";
 import { command } from "./command.js";
+import { Degraded } from "./degraded.js";
 import { Driver } from "./driver.js";
 import { Entity, idOf, Player } from "./entity.js";
 import { BatonError } from "./errors.js";
@@ -13,7 +14,7 @@ import { Messages } from "./messages.js";
 import { reportVisibility, watchPage } from "./page.js";
 import { Replica } from "./replica.js";
 import { Room } from "./room.js";
-import { describeRules, hostRules } from "./rules.js";
+import { hostRules } from "./rules.js";
 import { outlasts } from "./seat.js";
 import { noteLeave } from "./turns.js";
 
@@ -37,20 +38,23 @@ import { noteLeave } from "./turns.js";
  * @property {(context: import("./entity.js").Context) => void} onStart
  */
 
+/** The options of `join` that are the page's own, and may hold what cannot be encoded. */
+const NOT_SENT = { url: undefined, inviteBase: undefined, signal: undefined, rules: undefined };
+
 /** @type {(newSession: NewSession, transport: Transport, place: Place, options: Options) => import("./entity.js").Context} */
-function start(newSession, transport, { room, seat, simulated }, { rules, link, ...options }) {
+function start(newSession, transport, { room, seat, simulated }, { link, ...options }) {
   const secret = (seat ?? simulated)?.secret ?? "the only player's seat";
   // Where there is no browser's guest, one lasts as long as the seat.
   const given = options.guest ?? true;
   const guest = given === true ? (seat?.guest ?? secret) : given === false ? undefined : given;
-  const hello = encode({ ...options, room, guest, url: undefined, inviteBase: undefined, signal: undefined });
-  const description = encode(rules && describeRules(rules));
-  const session = throwing(() => newSession(transport, secret, hello, description, encode(linkOptions(link))));
+  const hello = encode({ ...options, room, guest, ...NOT_SENT });
+  const degraded = new Degraded(transport, linkOptions(link), secret);
+  const session = throwing(() => newSession(degraded, encode(secret), hello));
 
   /** @type {Replica} */
   const replica = new Replica((data) => new (data.meta.kind === "player" ? Player : Entity)(data, context));
   const driver = new Driver(session, replica, simulated?.clock ?? realClock);
-  const context = { driver, messages: new Messages(driver, idOf) };
+  const context = { driver, degraded, messages: new Messages(driver, idOf) };
   transport.onEvent = () => driver.wake();
   simulated?.onStart(context);
   driver.pumpSoon();

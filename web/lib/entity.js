@@ -7,10 +7,16 @@ import { SHARED } from "./replica.js";
 
 /**
  * @typedef {import("./replica.js").EntityData} EntityData
- * @typedef {{ driver: import("./driver.js").Driver, messages: import("./messages.js").Messages }} Context
  * @typedef {Parameters<Context["driver"]["run"]>[0]} Command
  * @typedef {import("./types").Entity} EntityApi
  * @typedef {import("./types").Me} MeApi
+ */
+
+/**
+ * @typedef {object} Context
+ * @property {import("./driver.js").Driver} driver
+ * @property {import("./messages.js").Messages} messages
+ * @property {import("./degraded.js").Degraded} degraded
  */
 
 /** @type {WeakMap<object, EntityData>} */

@@ -6,7 +6,7 @@ import { BatonError } from "./errors.js";
 import { checkFields, checkKeys } from "./fields.js";
 import { fold, invitedRoom, roomIn, wouldExpose } from "./invite.js";
 import { loadWasm, once } from "./load.js";
-import { offlineChannel, predictingClient } from "./rules.js";
+import { descriptionFor, offlineChannel, predictingClient } from "./rules.js";
 import { outlasts, Seat } from "./seat.js";
 import { findWebSocket, Socket } from "./socket.js";
 import { inTurn } from "./turns.js";
@@ -28,8 +28,8 @@ const loadClient = once(() => loadWasm(init, new URL("./baton.wasm", import.meta
 async function clientFor({ rules }) {
   const predicting = await predictingClient(rules);
   if (predicting) return predicting;
-  await loadClient();
-  return (...args) => new Session(...args);
+  const [description] = await Promise.all([descriptionFor(rules), loadClient()]);
+  return (...args) => new Session(...args, description);
 }
 
 /**

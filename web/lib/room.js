@@ -1,7 +1,6 @@
 // The room as a game sees it. types.d.ts documents each member.
 
 import { checkLink, pageUrl } from "./address.js";
-import { encode } from "./codec.js";
 import { command } from "./command.js";
 import { attempt, Emitter } from "./emitter.js";
 import { idOf } from "./entity.js";
@@ -31,6 +30,7 @@ export class Room {
   #driver;
   #replica;
   #messages;
+  #degraded;
   #join;
   #me;
   #frames = new Emitter();
@@ -44,12 +44,13 @@ export class Room {
    * @param {import("./entity.js").Context} context
    * @param {{ resumed: boolean, offline: boolean, relay: URL, transport: { name?(): string }, inviteBase?: string | URL, leave(keepSeat?: boolean): void }} join
    */
-  constructor({ driver, messages }, join) {
+  constructor({ driver, messages, degraded }, join) {
     driver.room = this;
     this.#join = join;
     this.#driver = driver;
     this.#replica = driver.replica;
     this.#messages = messages;
+    this.#degraded = degraded;
     this.#me = driver.replica.entity(driver.replica.me);
     this.#stats = driver.run(command("stats"));
     this.resumed = join.resumed;
@@ -259,7 +260,7 @@ export class Room {
   /** @type {Api["setLink"]} */
   setLink(link) {
     checkLink(link);
-    this.#driver.run((session) => session.setLink(encode(link ?? {})));
+    this.#driver.run(() => (this.#degraded.link = { ...link }));
   }
 
   /** @type {Api["leave"]} */

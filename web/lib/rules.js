@@ -1,10 +1,12 @@
 // A game's rules on the player's side. Whatever runs them is in modules that load on demand.
 
-import { decode } from "./codec.js";
+import { encode } from "./codec.js";
 import { BatonError } from "./errors.js";
-import { describe } from "./script.js";
 
 /** @typedef {import("./types").Rules<any> | import("./wasm.js").CompiledRules} Rules */
+
+/** @type {(rules?: Rules) => rules is import("./wasm.js").CompiledRules} */
+const isCompiled = (rules) => !!Object(rules).compiled;
 
 /** @type {(file: string) => (cause: unknown) => never} */
 const notLoaded = (file) => (cause) => {
@@ -16,17 +18,17 @@ const notLoaded = (file) => (cause) => {
  * @returns {Promise<import("./wasm.js").Runner>}
  */
 async function runnerOf(rules) {
-  if (rules && "compiled" in rules) return rules;
+  if (isCompiled(rules)) return rules;
   return (await import("./baton-host.js").catch(notLoaded("baton-host.js"))).runner(rules);
 }
 
-/** @param {Rules} rules */
-export function describeRules(rules) {
-  try {
-    return Object(rules).compiled ? decode(Object(rules).compiled) : describe(rules);
-  } catch (error) {
-    throw new BatonError("invalid", /** @type {Error} */ (error).message);
-  }
+/**
+ * What a client that predicts nothing must know of the rules, in order to offer to host them.
+ * @param {any} rules
+ */
+export async function descriptionFor(rules) {
+  if (!rules) return encode(null);
+  return (await import("./baton-rules.js").catch(notLoaded("baton-rules.js"))).descriptionOf(rules);
 }
 
 /**
@@ -35,10 +37,8 @@ export function describeRules(rules) {
  * @returns {Promise<import("./wasm.js").NewSession | undefined>}
  */
 export async function predictingClient(rules) {
-  if (!rules) return;
-  describeRules(rules);
-  if ("compiled" in rules) return (...args) => rules.session(...args);
-  if (!rules.move && !rules.step) return;
+  if (isCompiled(rules)) return (...args) => rules.session(...args, rules.compiled);
+  if (!rules?.move && !rules?.step) return;
   return (await import("./baton-predict.js").catch(notLoaded("baton-predict.js"))).predicting(rules);
 }
 
@@ -58,6 +58,5 @@ export async function hostRules(driver, rules) {
  * @param {Rules} [rules]
  */
 export async function offlineChannel(name, rules) {
-  if (rules) describeRules(rules);
   return (await runnerOf(rules)).offlineRoom(performance.now(), name, Math.random() * 2 ** 32);
 }

@@ -3,11 +3,11 @@
 import { checkLink, relayUrl } from "./address.js";
 import { calleeOf } from "./callee.js";
 import { decode, encode } from "./codec.js";
+import { descriptionOf } from "./description.js";
 import { enter } from "./enter.js";
 import { BatonError } from "./errors.js";
 import { checkFields, checkKeys } from "./fields.js";
 import { throwing } from "./load.js";
-import { describeRules } from "./rules.js";
 import { simulatedWorld } from "./simulated-world.js";
 import { VirtualClock } from "./virtual-clock.js";
 import { host, Session, Simulator } from "./wasm.js";
@@ -128,7 +128,7 @@ export class Simulation {
 
   /** @param {"open" | "restart"} how */
   #startRoom(how, rules = this.#settings.rules) {
-    const description = encode(rules && describeRules(rules));
+    const description = descriptionOf(rules);
     const callee = rules && !this.#settings.hosted ? this.#calleeOf(rules) : undefined;
     [this.#settings.rules, this.#snapshot] = [rules, undefined];
     try {
@@ -164,10 +164,11 @@ export class Simulation {
     const { claims, rules = this.#settings.rules, ...options } = machine.options;
     checkLink(options.link);
     checkFields(options.fields);
+    const description = descriptionOf(rules);
     /** @type {import("./wasm.js").NewSession} */
-    const newSession = (transport, secret, hello, description, link) => {
+    const newSession = (...args) => {
       // A page's predicts less on a slow device. This one does not, so the speed of the computer changes no run.
-      const session = new Session(transport, secret, hello, description, link);
+      const session = new Session(...args, description);
       if (rules?.move || rules?.step) session.predictWith(this.#calleeOf(rules), description);
       return session;
     };
@@ -190,7 +191,7 @@ export class Simulation {
    * @param {Rules} rules
    */
   #compiled(rules) {
-    const compiled = encode(describeRules(rules));
+    const compiled = descriptionOf(rules);
     return /** @type {import("./wasm.js").CompiledRules} */ ({
       compiled,
       hostEngine: () => throwing(() => host(this.#calleeOf(rules), compiled)),

@@ -7,7 +7,7 @@ import type { Engine, Polled, Session, Transport } from "./session.js";
 export * from "./session.js";
 
 /** Makes a client, in whichever module has been loaded for it. */
-export type NewSession = (...args: ConstructorParameters<typeof Session>) => Session;
+export type NewSession = (transport: Transport, secret: Uint8Array, options: Uint8Array) => Session;
 
 export function init(options: { module_or_path: Response | BufferSource }): Promise<unknown>;
 
@@ -31,7 +31,7 @@ export interface Runner {
 /** The demo's rules, which are Rust and pass for `Rules`; see host/compiled.rs. */
 export interface CompiledRules extends Runner {
   compiled: Uint8Array;
-  session: NewSession;
+  session(...args: ConstructorParameters<typeof Session>): Session;
 }
 
 /** In baton-host.wasm. */

@@ -37,12 +37,11 @@ impl CompiledRules {
     pub fn session(
         &self,
         transport: JsTransport,
-        secret: &str,
+        secret: &[u8],
         options: &[u8],
         rules: &[u8],
-        link: &[u8],
     ) -> Result<Session, JsValue> {
-        let mut session = Session::new(transport, secret, options, rules, link)?;
+        let mut session = Session::new(transport, secret, options, rules)?;
         session.predict_by((self.make)())?;
         Ok(session)
     }

@@ -2,7 +2,6 @@
 
 use baton_internal::client::ForeignRules;
 use baton_internal::script::Offer;
-use baton_internal::transport::Degraded;
 use baton_internal::{Client, JoinOptions, Transport, Value};
 use wasm_bindgen::prelude::*;
 
@@ -17,7 +16,7 @@ use super::views::Views;
 #[wasm_bindgen]
 pub struct Session {
     pub(super) client: Client,
-    transport: Degraded<JsTransport>,
+    transport: JsTransport,
     reporter: Reporter,
     views: Views,
 }
@@ -26,17 +25,16 @@ pub struct Session {
 impl Session {
     /// `rules` is their description, or `null`.
     #[wasm_bindgen(constructor)]
-    pub fn new(transport: JsTransport, secret: &str, options: &[u8], rules: &[u8], link: &[u8]) -> Outcome<Session> {
+    pub fn new(transport: JsTransport, secret: &[u8], options: &[u8], rules: &[u8]) -> Outcome<Session> {
         let mut options: JoinOptions = read(options)?;
         let rules: Option<Offer> = read(rules)?;
         if let Some(rules) = &rules {
             options.fields = rules.fields.merged(&options.fields)?;
         }
-        let mut client = Client::new(options, secret);
+        let mut client = Client::new(options, &read::<String>(secret)?);
         if let Some(rules) = rules {
             client.offer_hosting(rules.hz, rules.version, &rules.fingerprint, rules.room);
         }
-        let transport = Degraded::new(transport, read(link)?, baton_internal::keyed_id(secret).0);
         Ok(Self { client, transport, reporter: Reporter::default(), views: Views::default() })
     }
 
@@ -70,12 +68,6 @@ impl Session {
     pub fn command(&mut self, now: f64, command: &[u8]) -> Outcome<Vec<u8>> {
         let command = Value::decode(command)?;
         Ok(crate::encode(&perform(&mut self.client, now, command.as_list().unwrap_or_default())?))
-    }
-
-    #[wasm_bindgen(js_name = setLink)]
-    pub fn set_link(&mut self, link: &[u8]) -> Outcome {
-        self.transport.set_network(read(link)?);
-        Ok(())
     }
 
     pub fn suspend(&mut self, now: f64) {

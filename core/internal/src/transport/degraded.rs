@@ -15,11 +15,6 @@ impl<T: Transport> Degraded<T> {
         Self { inner, up: Pipe::new(network.clone(), seed), down: Pipe::new(network, !seed) }
     }
 
-    /// Changes the link from now on.
-    pub fn set_network(&mut self, network: Network) {
-        (self.up.network, self.down.network) = (network.clone(), network);
-    }
-
     fn release(&mut self, now: Millis, until: Millis) {
         while let Some(packet) = self.up.pop(until) {
             self.inner.send(now, packet);

@@ -1,4 +1,4 @@
-//! One direction of a bad link.
+//! One direction of a bad link. `web/lib/degraded.js` does the same for a page.
 
 use std::collections::VecDeque;
 
