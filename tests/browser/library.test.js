@@ -12,7 +12,7 @@ import { root } from "./harness/scratch.js";
 
 const stage = useStage();
 
-const BUDGET_BYTES = 112_000;
+const BUDGET_BYTES = 91_000;
 
 test("the library's files are typed, open to any origin, and revalidated", async () => {
   const types = { "baton.js": /javascript/, "baton.wasm": /^application\/wasm$/, "baton.d.ts": /typescript/ };

@@ -44,6 +44,7 @@ test("a misspelt option", async (t) => {
   assert.throws(() => room.handle("price", () => {}, { form: "authority" }), naming("form"));
   assert.throws(() => room.input({}, { tap: true }), naming("tap"));
   assert.throws(() => room.setLink({ ping: 100 }), naming("ping"));
+  assert.throws(() => room.setLink({ lag: "100" }), /lag: expected a finite number/);
 });
 
 test("a misspelt option in the rules", async (t) => {

@@ -148,6 +148,17 @@ for (const [how, depart] of Object.entries(departures)) {
   });
 }
 
+test("rules that predict nothing are checked by a script that no other join fetches", async () => {
+  const page = await stage.open();
+  const fetched = [];
+  page.on("request", (request) => fetched.push(new URL(request.url()).pathname));
+  await join(page, "unruled");
+  assert.ok(!fetched.includes("/baton-rules.js"));
+  const refusal = await page.evaluate(() => baton.join("ruled", { rules: { hz: 0 } }).catch(({ code, reason }) => [code, reason]));
+  assert.deepEqual(refusal, ["invalid", "The rules' `hz` is a whole number from 1 to 240."]);
+  assert.ok(fetched.includes("/baton-rules.js") && !fetched.includes("/baton-predict.js"));
+});
+
 test("only a player who predicts, or may host, fetches the module for that", async () => {
   const relay = await stage.extraRelay(["--game", rulesFile]);
   const page = await stage.open();

@@ -6,7 +6,7 @@ import { describe } from "./script.js";
 
 /**
  * Checks the rules, and returns the bytes of what the core must know of them, or of `null` if there are none.
- * @param {import("./types").Rules<any>} [rules]
+ * @param {import("./types").Rules<any> | null} [rules]
  */
 export function descriptionOf(rules) {
   try {

@@ -5,7 +5,10 @@ import { BatonError } from "./errors.js";
 
 /** @typedef {import("./types").Rules<any> | import("./wasm.js").CompiledRules} Rules */
 
-/** @type {(rules?: Rules) => rules is import("./wasm.js").CompiledRules} */
+/**
+ * @param {Rules} [rules]
+ * @returns {rules is import("./wasm.js").CompiledRules}
+ */
 const isCompiled = (rules) => !!Object(rules).compiled;
 
 /** @type {(file: string) => (cause: unknown) => never} */

@@ -141,7 +141,7 @@ export class Session {
     /**
      * `rules` is their description, or `null`.
      */
-    constructor(transport: Transport, secret: string, options: Uint8Array | number[], rules: Uint8Array | number[], link: Uint8Array | number[]);
+    constructor(transport: Transport, secret: Uint8Array | number[], options: Uint8Array | number[], rules: Uint8Array | number[]);
     /**
      * Only in baton-predict.wasm. `rules` is the script's description.
      */
@@ -158,7 +158,6 @@ export class Session {
      * Hands over the events since the last report.
      */
     report(listener: Listener): void;
-    setLink(link: Uint8Array | number[]): void;
     suspend(now: number): void;
     /**
      * Room time in milliseconds.
