@@ -2,7 +2,7 @@ extends Node
 ## One player's copy of a game on Godot's own multiplayer.
 ##
 ## In the scene "sync" every player moves a pawn with a synchroniser, and guests call an RPC on the
-## host in each frame. In any other, the host broadcasts that many bytes in each frame.
+## host in each frame. In "16" the host broadcasts an RPC of 16 bytes in each frame, in "16x10" ten.
 
 var scene: String
 var heard := 0
@@ -17,7 +17,7 @@ func _ready() -> void:
 	spawner.spawn_path = ".."
 	spawner.spawn_function = _make_pawn
 	add_child(spawner)
-	_payload.resize(scene.to_int())
+	_payload.resize(scene.get_slice("x", 0).to_int())
 
 
 func _process(delta: float) -> void:
@@ -29,8 +29,9 @@ func _process(delta: float) -> void:
 		if not multiplayer.is_server():
 			_hear.rpc_id(1, [1, 2, 3, 4])
 	elif _payload and multiplayer.is_server():
-		_payload.encode_u32(0, Engine.get_process_frames())
-		_hear.rpc(_payload)
+		for index in scene.get_slice("x", 1).to_int() if "x" in scene else 1:
+			_payload.encode_u32(0, Engine.get_process_frames() << 8 | index)
+			_hear.rpc(_payload)
 
 
 func _make_pawn(id: int) -> Node:

@@ -17,7 +17,8 @@ func _run() -> void:
 	if arguments.size() > 4:
 		await _visit(arguments[4])
 		return
-	var idle := await _measure(45)
+	await _measure(20)
+	var idle := await _measure(60)
 	var meeting := "bench %d" % OS.get_process_id()
 	var peer: MultiplayerPeer
 	if arguments[1] == "enet":

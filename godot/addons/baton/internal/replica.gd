@@ -73,9 +73,10 @@ func refresh_blends(entity: BatonEntity) -> void:
 
 func advance(now: float) -> void:
 	cues.play(now)
-	var fastest := _session.clock.offset
-	for timeline: Timeline in timelines.values():
-		timeline.advance(now, fastest)
+	if timelines:
+		var fastest := _session.clock.offset
+		for timeline: Timeline in timelines.values():
+			timeline.advance(now, fastest)
 
 
 ## Frame numbers and clocks belong to one connection.

@@ -8,6 +8,7 @@
 const SYNC := 6
 const SYSTEM := 7
 const SYSTEM_BYTES := 6
+const FIRST_BYTES: PackedByteArray = [SYNC, SYSTEM]
 
 
 ## Where the stamp is; 0 if this is no such packet.

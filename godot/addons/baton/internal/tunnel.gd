@@ -112,7 +112,7 @@ func send(route: Route, bytes: PackedByteArray, tag: int) -> void:
 		route.keep(tag, bytes)
 		route.batch.add(route.place, tag, bytes)
 	elif _takes_lossy:
-		var at := Stamps.find(bytes) if routes.size() > 1 else 0
+		var at := Stamps.find(bytes) if bytes[0] in Stamps.FIRST_BYTES and routes.size() > 1 else 0
 		if at:
 			var stamp := bytes.decode_u16(at)
 			bytes.encode_u16(at, 0)
