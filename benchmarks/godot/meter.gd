@@ -1,7 +1,7 @@
 extends SceneTree
 ## What both benchmarks share: the main thread's CPU time for each frame, on Linux.
 
-const FRAMES := 240
+const FRAMES := 180
 
 var arguments := OS.get_cmdline_user_args()
 

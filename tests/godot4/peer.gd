@@ -200,6 +200,10 @@ func test_a_game_for_enet_changes_only_what_it_calls_new_on():
 	await hears(games[0], "peer_disconnected Ann")
 	peers[1].create_client("example.com", 7000)
 	await until("she is back", func(): return games[0].multiplayer.get_peers())
+	games[1].multiplayer.multiplayer_peer = null
+	await until(
+		"a peer that is only kept goes", func(): return not games[0].multiplayer.get_peers()
+	)
 
 
 ## The first addon's host marks its key with nothing, and its guest knocks with a bare number.

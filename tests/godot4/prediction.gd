@@ -74,6 +74,29 @@ func ticks(count):
 		await physics_frame
 
 
+## Godot has no setter for `is_on_floor`, and a replay must not start with the wrong one.
+func test_a_body_is_put_back_on_the_floor_and_in_the_air():
+	var ground = keep(StaticBody2D.new())
+	var flat = keep(CharacterBody2D.new())
+	for part in [[ground, WorldBoundaryShape2D.new()], [flat, CircleShape2D.new()]]:
+		part[0].add_child(CollisionShape2D.new())
+		part[0].get_child(0).shape = part[1]
+	flat.position.y = -10.5
+	keep(with_shape(StaticBody3D.new(), WorldBoundaryShape3D.new(), Vector3.ZERO))
+	var solid = keep(with_shape(CharacterBody3D.new(), SphereShape3D.new(), Vector3(0, 0.55, 0)))
+	await ticks(2)
+	for node in [flat, solid]:
+		var body = BatonPredictor._Body.new(node, ["position", "velocity"])
+		var in_air = body.read()
+		node.velocity = node.up_direction * -100.0
+		node.move_and_slide()
+		var landed = body.read()
+		check(node.is_on_floor(), "it has landed")
+		for wanted in [[in_air, false], [landed, true]]:
+			body.write(wanted[0], wanted[1])
+			same([body.read(), node.is_on_floor()], wanted)
+
+
 func test_prediction():
 	var walkers = await bodies()
 	await answers_at_once_and_meets_the_wall(walkers[0], walkers[1])

@@ -67,6 +67,7 @@ func test_it_comes_back_after_a_cut_and_nobody_takes_its_place():
 	check(cheat.host.server and cheat.leader == cheat.host, "the server has both roles")
 
 	proxy.refusing = false
+	await peer_of(ann).recovered
 	await until("the server hears", func(): return server.calls)
 	server.tell.rpc("back")
 	await until("Ann hears", func(): return ann.calls)
@@ -87,3 +88,21 @@ func test_it_waits_for_its_relay_and_gives_way_to_a_newer_server():
 	await hears(old, "server_disconnected")
 	same(peer_of(old).error.code, "closed")
 	await hears(player("Ann"), "peer_connected New")
+
+
+func test_a_flood_for_others_costs_only_its_sender_the_connection():
+	var server = serve()
+	var ann = player("Ann")
+	await hears(ann, "connected_to_server")
+	await hears(player("Bo"), "connected_to_server")
+	var tunnel = peer_of(server)._tunnel
+	var flood = PackedByteArray()
+	flood.resize(12 << 20)
+	# As the relay would hand them over, which takes it ten seconds.
+	for packet in 3:
+		tunnel._on_packets(peer_of(ann).room.me.id, [0.0, flood], true)
+	tunnel._on_flushing()
+	tunnel._clear_inbox()
+	await hears(ann, "server_disconnected")
+	same([peer_of(ann).error.code, server.multiplayer.get_peers().size()], ["limit", 1])
+	peer_of(server).close()

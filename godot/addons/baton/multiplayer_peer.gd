@@ -14,6 +14,8 @@ signal hosting
 ## Nobody hosts the room yet, the host has fallen silent, or a server cannot reach the relay. The
 ## peer goes on trying; this is the time to tell the player.
 signal waiting(reason: BatonError)
+## A host that had fallen silent answers again.
+signal recovered
 
 const _Guest := preload("internal/guest.gd")
 const _Host := preload("internal/host.gd")
@@ -121,11 +123,24 @@ func _open(id: int, meeting: _Meeting, options: Dictionary) -> Error:
 	# In the tree, it sends at the end of each frame, and leaves when the game quits.
 	var root: Window = (Engine.get_main_loop() as SceneTree).root
 	root.add_child.call_deferred(room, false, Node.INTERNAL_MODE_FRONT)
+	var watch := Timer.new()
+	watch.autostart = true
+	watch.timeout.connect(_close_if_abandoned)
+	room.add_child(watch)
+	_polled_in = -1
 	meeting.timeout = _meeting.timeout
 	_meeting = meeting
 	_tunnel = meeting.tunnel
 	meeting.open(room, _room_name, options.merged({"url": _url}, true))
 	return OK
+
+
+## A game may set its [code]multiplayer_peer[/code] to null and keep this one in a variable. An ENet
+## peer then falls silent, but the room would go on answering for this one.
+func _close_if_abandoned() -> void:
+	var is_idle := _polled_in >= 0 and Engine.get_process_frames() > _polled_in + 1
+	if is_idle and not peer_connected.has_connections():
+		_close()
 
 
 func _poll() -> void:
@@ -162,6 +177,8 @@ func _tell(news: _Meeting.News) -> void:
 			if not waiting.has_connections():
 				push_warning("Baton: still trying: %s" % news.error)
 			waiting.emit(news.error)
+		_Meeting.Kind.RECOVERED:
+			recovered.emit()
 		_Meeting.Kind.ENDED:
 			error = news.error
 			if _is_server():

@@ -78,11 +78,28 @@ func flush(link: Link, limit: int) -> void:
 	if _tags.is_empty():
 		return
 	var in_lane := _last_reliable + 1 if link.lossy else _tags.size()
-	for request in _requests(0, in_lane, limit):
-		link.push(request)
-	if in_lane < _tags.size():
-		for request in _requests(in_lane, _tags.size(), mini(limit, DATAGRAM_BYTES - _head.size())):
+	var index := 0
+	while index < _tags.size():
+		var is_loose := index >= in_lane
+		var end := _tags.size() if is_loose else in_lane
+		var most := mini(limit, DATAGRAM_BYTES - _head.size()) if is_loose else limit
+		var first := index
+		var items := PackedByteArray()
+		while index < end and (index == first or items.size() + _packets[index].size() <= most):
+			var bytes := _packets[index]
+			if index in _stamps:
+				bytes = Stamps.joined(bytes, _stamps[index])
+			Binary.write_integer(items, _masks[index])
+			Binary.write_integer(items, _tags[index])
+			Binary.write_bytes(items, bytes)
+			index += 1
+		var request := _head.duplicate()
+		Binary.write_varint(request, 3 * (index - first))
+		request.append_array(items)
+		if is_loose:
 			link.push_loose(request)
+		else:
+			link.push(request)
 	_packets.clear()
 	_tags.clear()
 	_masks.clear()
@@ -90,26 +107,6 @@ func flush(link: Link, limit: int) -> void:
 	_indexes.clear()
 	_lasts.fill(-1)
 	_last_reliable = -1
-
-
-func _requests(index: int, end: int, limit: int) -> Array[PackedByteArray]:
-	var requests: Array[PackedByteArray] = []
-	while index < end:
-		var items := PackedByteArray()
-		var first := index
-		while index < end and (index == first or items.size() + _packets[index].size() <= limit):
-			var bytes := _packets[index]
-			Binary.write_integer(items, _masks[index])
-			Binary.write_integer(items, _tags[index])
-			Binary.write_bytes(
-				items, Stamps.joined(bytes, _stamps[index]) if index in _stamps else bytes
-			)
-			index += 1
-		var request := _head.duplicate()
-		Binary.write_varint(request, 3 * (index - first))
-		request.append_array(items)
-		requests.append(request)
-	return requests
 
 
 func _write_head() -> void:

@@ -1,4 +1,4 @@
-## Collects the encoded contents of one frame to the room.
+## Collects the encoded contents of one frame to the room, and is then cleared for the next.
 
 ## The flags in a frame's first byte. The last three also name its sections.
 const ACK := 1
@@ -14,6 +14,14 @@ var carried: Dictionary[int, int] = {}
 ## The flags of the sections that it has, and their bytes, each with the 0 that ends it.
 var sections := 0
 var body := PackedByteArray()
+
+
+func clear() -> void:
+	size = 0
+	sections = 0
+	body.clear()
+	if carried:
+		carried = {}
 
 
 ## Adds an item unless the frame would pass [param limit]. Anything fits an empty frame.

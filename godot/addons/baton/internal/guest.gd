@@ -22,7 +22,7 @@ var _waits: bool
 var _since := INF
 var _has_said_so := false
 var _joined_at := INF
-## The host that it has knocked at, and what that one's presence was a frame ago.
+## The host that it has knocked at, and that one's last known presence.
 var _host: BatonPlayer
 var _presence := "live"
 var _has_crashed := false
@@ -53,8 +53,7 @@ func _meet(now: float) -> void:
 	if not host and key and not _needs_server:
 		host = key.owner
 		if host and host.presence == "live" and not Values.same(key.state.get("version"), VERSION):
-			var words := "the host's game has another version of the Baton addon: update the older game"
-			_end(BatonError.new("version", words))
+			_end(BatonError.new("version", OTHER_VERSION))
 			return
 	if host and host != _host:
 		_host = host
@@ -119,6 +118,8 @@ func _on_player_changed(player: BatonPlayer) -> void:
 		news.append(
 			News.new(Kind.WAITING, 1, BatonError.new("timeout", "the host does not answer"))
 		)
+	elif player.presence == "live":
+		news.append(News.new(Kind.RECOVERED))
 	_presence = player.presence
 
 

@@ -12,6 +12,15 @@ var _joined_at := INF
 var _kicked: BatonPlayer
 
 
+func open(room: BatonRoom, room_name: String, options: Dictionary) -> void:
+	room.gap.connect(_on_gap)
+	super(room, room_name, options)
+
+
+func _on_gap() -> void:
+	_is_locked = _room.locked
+
+
 func _meet(now: float) -> void:
 	_joined_at = minf(_joined_at, now)
 	if not _is_hosting:
@@ -60,8 +69,7 @@ func _on_word(from: BatonPlayer, name: String, said: Dictionary) -> void:
 		return
 	var id: float = said.id if said.get("id") is float else 0.0
 	if not Values.same(said.get("version"), VERSION):
-		var words := "the host's game has another version of the Baton addon: update the older game"
-		_say_bye(from, BatonError.new("version", words))
+		_say_bye(from, BatonError.new("version", OTHER_VERSION))
 	elif refusing:
 		_say_bye(from, BatonError.new("locked", "the host takes no more guests"))
 	elif id < 2 or id >= 1 << 31 or int(id) in tunnel.routes:

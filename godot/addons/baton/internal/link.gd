@@ -6,6 +6,9 @@
 ## On a lossy link: a frame of updates arrived, or is given up for lost.
 signal settled(carried: Dictionary[int, int], delivered: bool)
 
+## The places in the record of a frame that has not been answered.
+enum { NUMBER, SENT_AT, SHARE, CARRIED }
+
 const Binary := preload("binary.gd")
 const Frame := preload("frame.gd")
 const Incoming := preload("incoming.gd")
@@ -42,7 +45,7 @@ var _sent := 0
 var _loose: Array[PackedByteArray] = []
 var _loose_bytes := 0
 var _frames := 0
-var _flights: Array[Flight] = []
+var _flights: Array[Array] = []
 ## Bytes and frames: sent and not acknowledged; received and not answered.
 var _window := Vector2i.ZERO
 var _unanswered := Vector2i.ZERO
@@ -52,13 +55,6 @@ var _missed := 0
 ## What the last header said: the newest frame, and how many events had come.
 var _told_newest := 0
 var _told_received := -1
-
-
-class Flight:
-	var n: int
-	var sent_at: float
-	var share: Vector2i
-	var carried: Dictionary[int, int]
 
 
 ## Begins a new connection. The room has [param got] of the requests; if null, both start anew.
@@ -117,8 +113,9 @@ func push_loose(request: PackedByteArray) -> void:
 		_loose_bytes -= _loose.pop_front().size()
 
 
-func has_loose() -> bool:
-	return not _loose.is_empty()
+## Whether it has anything to send, if only a header.
+func is_due(now: float) -> bool:
+	return _sent < _lane.size() or not _loose.is_empty() or now >= due_at
 
 
 func has_unsent() -> bool:
@@ -140,7 +137,7 @@ func lane_is_open() -> bool:
 
 
 func write_events(frame: Frame, limit: int) -> void:
-	while has_unsent() and frame.add(Frame.EVENTS, _lane[_sent], limit):
+	while _sent < _lane.size() and frame.add(Frame.EVENTS, _lane[_sent], limit):
 		_sent += 1
 
 
@@ -157,13 +154,9 @@ func seal(now: float, frame: Frame) -> PackedByteArray:
 	_unanswered = Vector2i.ZERO
 	# A room that never answers must not make heartbeats pile up.
 	if frame.size or _flights.size() < WINDOW_FRAMES:
-		var flight := Flight.new()
-		flight.n = _frames
-		flight.sent_at = now
-		flight.share = Vector2i(frame.size, signi(frame.size))
-		flight.carried = frame.carried
-		_flights.append(flight)
-		_window += flight.share
+		var share := Vector2i(frame.size, signi(frame.size))
+		_flights.append([_frames, now, share, frame.carried if frame.carried else null])
+		_window += share
 	return bytes
 
 
@@ -172,10 +165,10 @@ func receive(now: float, frame: Incoming) -> bool:
 	if frame.got > acked:
 		_count(mini(frame.got, acked + _sent))
 	var ack := frame.ack
-	while _flights and _flights[0].n <= ack:
-		var behind := ack - _flights[0].n
+	while _flights and _flights[0][NUMBER] <= ack:
+		var behind: int = ack - _flights[0][NUMBER]
 		if behind == 0:
-			_measure(maxf(now - _flights[0].sent_at - frame.held, 0.0))
+			_measure(maxf(now - _flights[0][SENT_AT] - frame.held, 0.0))
 		_land(behind == 0 or (behind <= 32 and not frame.missed >> (behind - 1) & 1))
 	var n := frame.n
 	var is_newest := n > _newest
@@ -198,9 +191,9 @@ func receive(now: float, frame: Incoming) -> bool:
 ## is taken to be long, or no answer could come in time to measure it.
 func expire(now: float) -> void:
 	var timeout := 3000.0 if rtt < 0.0 else 2.0 * rtt + 4.0 * jitter + 150.0
-	while lossy and _window.y > 0 and _flights[0].sent_at + timeout <= now:
+	while lossy and _window.y > 0 and _flights[0][SENT_AT] + timeout <= now:
 		# Widens the time-out, in case the round trip has outgrown it.
-		jitter = minf(jitter + 5.0 * _flights[0].share.y, 1000.0)
+		jitter = minf(jitter + 5.0 * _flights[0][SHARE].y, 1000.0)
 		_land(false)
 
 
@@ -231,10 +224,10 @@ func _measure(sample: float) -> void:
 
 
 func _land(delivered: bool) -> void:
-	var flight: Flight = _flights.pop_front()
-	_window -= flight.share
-	if lossy and flight.carried:
-		settled.emit(flight.carried, delivered)
+	var flight: Array = _flights.pop_front()
+	_window -= flight[SHARE]
+	if flight[CARRIED]:
+		settled.emit(flight[CARRIED], delivered)
 
 
 func _count(got: int) -> void:

@@ -5,7 +5,7 @@
 ## chose, and the host answers welcome or bye. [code]host.gd[/code] and [code]guest.gd[/code] are
 ## the two sides, and this is what they share.
 
-enum Kind { HOSTING, CONNECTED, DISCONNECTED, WAITING, ENDED }
+enum Kind { HOSTING, CONNECTED, DISCONNECTED, WAITING, RECOVERED, ENDED }
 
 const Tunnel := preload("tunnel.gd")
 
@@ -16,6 +16,7 @@ const BYE := "godot.bye"
 
 ## Tells copies of the addon that cannot understand each other's packets apart. The first had none.
 const VERSION := 2.0
+const OTHER_VERSION := "host and guest have different versions of the Baton addon: update the older"
 
 const TIMEOUT := 20.0
 

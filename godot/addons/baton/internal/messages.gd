@@ -11,8 +11,10 @@ const OPEN_CALLS := 1024
 ## In seconds.
 const CALL_TIMEOUT := 10.0
 
+## Those that wait for an answer, by number.
+var calls: Dictionary[int, Call] = {}
+
 var _session: Session
-var _calls: Dictionary[int, Call] = {}
 var _last_call := 0
 
 
@@ -91,31 +93,31 @@ func call_peer(entity: BatonEntity, name: String, payload: Variant, given: Dicti
 
 ## Sends a request that the room or a player answers.
 func ask(operation: Dictionary, timeout: float) -> Variant:
-	if _calls.size() >= OPEN_CALLS:
+	if calls.size() >= OPEN_CALLS:
 		return BatonError.new("limit", "open calls are limited to %d" % OPEN_CALLS)
 	_last_call += 1
 	if not _session.outbox.request(operation.merged({"call": _last_call})):
 		return _session.error
 	var open := Call.new()
 	open.deadline = Clock.local() + timeout * 1000.0
-	_calls[_last_call] = open
+	calls[_last_call] = open
 	return await open.answered
 
 
 func answer(number: int, result: Variant) -> void:
-	if number in _calls:
-		_session.events.tell(_calls[number], &"answered", [result])
-		_calls.erase(number)
+	if number in calls:
+		_session.events.tell(calls[number], &"answered", [result])
+		calls.erase(number)
 
 
 func expire(now: float) -> void:
-	for number: int in _calls.keys() if _calls else []:
-		if _calls[number].deadline <= now:
+	for number: int in calls.keys():
+		if calls[number].deadline <= now:
 			answer(number, BatonError.new("timeout", "no answer came in time"))
 
 
 func fail_calls(error: BatonError) -> void:
-	for number: int in _calls.keys():
+	for number: int in calls.keys():
 		answer(number, error)
 
 

@@ -22,6 +22,7 @@ const ENVELOPE_BYTES := 1024
 
 var _session: Session
 var _link: Link
+var _frame := Frame.new()
 ## Entities with writes to send, longest waiting first, and those that have yet to come to rest.
 var _unsent: Dictionary[int, bool] = {}
 var _moving: Dictionary[int, bool] = {}
@@ -105,11 +106,11 @@ func flush(now: float) -> void:
 		_link.expire(now)
 	if _moving:
 		_come_to_rest(now)
+	var frame := _frame
 	var state_is_due := now >= _state_at
 	var limit := mini(FRAME_BYTES, _session.limit("messageBytes") >> 1)
 	var state_limit := mini(limit, DATAGRAM_BYTES) if _link.lossy else limit
-	while _link.has_unsent() or _link.has_loose() or _unsent or now >= _link.due_at:
-		var frame := Frame.new()
+	while _unsent or _link.is_due(now):
 		if _link.lane_is_open():
 			_link.write_events(frame, limit)
 			if not _link.has_unsent() and not (_link.lossy and frame.size):
@@ -121,6 +122,7 @@ func flush(now: float) -> void:
 			_flush_at = now + FLUSH_INTERVAL
 			var reliable := frame.sections & Frame.EVENTS or frame.size > FRAME_BYTES
 			_session.connection.send(_link.seal(now, frame), reliable)
+			frame.clear()
 		elif not (_link.has_unsent() and _link.lane_is_open()):
 			return
 

@@ -67,7 +67,7 @@ func apply_info(news: Dictionary) -> void:
 
 ## Each client starts by the room clock, not by a message, so all start together.
 func end_countdown() -> void:
-	if info.phase == "countdown" and _session.time() >= info.startAt:
+	if _session.time() >= info.startAt:
 		apply_info(info.merged({"phase": "playing"}, true))
 
 

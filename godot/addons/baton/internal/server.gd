@@ -3,7 +3,7 @@ extends "host.gd"
 ## it outlasts its room: it lets its guests go, and opens another of the same name.
 
 ## Causes that say nothing against the next try.
-const PASSING: Array[String] = ["unreachable", "restart", "timeout", "expired", "limit"]
+const PASSING: Array[String] = ["unreachable", "restart", "timeout", "expired", "limit", "left"]
 
 var _is_waiting := false
 
@@ -27,6 +27,13 @@ func _take_role(_waited: float) -> void:
 
 func _patience_for(peer: int) -> float:
 	return patience() if peer else INF
+
+
+func _on_failed(peer: int, error: BatonError) -> void:
+	if peer:
+		super(peer, error)
+	else:
+		_room.leave()
 
 
 func _on_closed(error: BatonError) -> void:

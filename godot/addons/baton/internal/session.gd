@@ -85,8 +85,10 @@ func open(at: Address, hello: Dictionary) -> void:
 func receive(now := Clock.local()) -> void:
 	if status != "closed":
 		connection.poll(now)
-		messages.expire(now)
-		roster.end_countdown()
+		if messages.calls:
+			messages.expire(now)
+		if roster.info.phase == "countdown":
+			roster.end_countdown()
 		replica.advance(now)
 
 

@@ -27,8 +27,8 @@ const MODE_TAGS: Array[int] = [LOSSY, LOSSY | ORDERED, 0]
 const PACKET_BYTES := 16 << 20
 const REQUEST_BYTES := 15_000
 
-## What may wait in each direction. The engine ignores a refusal to send, so a reliable packet is
-## either kept or ends the connection.
+## What may wait, in both directions together. The engine ignores a refusal to send, so a reliable
+## packet is either kept or ends a connection.
 const WAITING_BYTES := 2 * PACKET_BYTES
 
 ## While this much waits for the relay, a packet that may be lost would only arrive late.
@@ -50,6 +50,9 @@ var _session: Session
 var _by_player: Dictionary[int, Route] = {}
 var _batches: Array[Batch] = []
 var _inbox_bytes := 0
+## What each peer has sent since little was waiting, and how much of that was by peers now dropped.
+var _burdens: Dictionary[int, int] = {}
+var _excused := 0
 var _request_bytes := REQUEST_BYTES
 var _takes_lossy := true
 var _confirm_at := 0.0
@@ -60,7 +63,7 @@ func attach(session: Session) -> void:
 	_session = session
 	session.packets_received.connect(_on_packets)
 	session.restarted.connect(_on_restarted)
-	session.flushing.connect(flush)
+	session.flushing.connect(_on_flushing)
 
 
 func close() -> void:
@@ -129,19 +132,14 @@ func say(to: BatonPlayer, name: String, payload: Variant) -> void:
 
 ## Hands the session what the engine has sent since the last call.
 func flush() -> void:
-	if not is_instance_valid(_session):
-		return
-	var link := _session.link
-	for batch in _batches:
-		batch.flush(link, _request_bytes)
-	_takes_lossy = _session.status == "live" and link.backlog < STALE_BYTES
+	if is_instance_valid(_session):
+		for batch in _batches:
+			batch.flush(_session.link, _request_bytes)
 
 
 ## Call it every frame. A peer that is not heard again within [param patience] is given up.
 func poll(now: float, patience: float) -> void:
-	if _session.link.backlog > WAITING_BYTES or _inbox_bytes > WAITING_BYTES:
-		failed.emit(0, BatonError.new("limit", "over 32 MiB of packets waited"))
-	elif now >= _confirm_at and _session.status == "live":
+	if now >= _confirm_at and _session.status == "live":
 		_confirm_at = now + CONFIRM_INTERVAL
 		for route: Route in routes.values():
 			if now - route.broken_since > patience:
@@ -167,6 +165,24 @@ func take() -> PackedByteArray:
 	return packet
 
 
+## A host passes on what its guests send each other. So when too much waits, the peer that has sent
+## the most goes, and the game ends only if the load is its own.
+func _on_flushing() -> void:
+	flush()
+	var waiting := _session.link.backlog + _inbox_bytes
+	_takes_lossy = _session.status == "live" and _session.link.backlog < STALE_BYTES
+	if waiting < STALE_BYTES:
+		_burdens.clear()
+		_excused = 0
+	elif waiting > WAITING_BYTES + _excused:
+		var heaviest := 0
+		for peer in routes:
+			if _burdens.get(peer, 0) > _burdens.get(heaviest, WAITING_BYTES >> 4):
+				heaviest = peer
+		_excused += _burdens.get(heaviest, 0)
+		failed.emit(heaviest, BatonError.new("limit", "over 32 MiB of packets waited"))
+
+
 func _clear_inbox() -> void:
 	packets.clear()
 	senders.clear()
@@ -178,6 +194,7 @@ func _clear_inbox() -> void:
 ## [param payload] has a tag and bytes for each packet. The relay vouches only for those types.
 func _on_packets(from: int, payload: Array, is_newest: bool) -> void:
 	var route: Route = _by_player.get(from)
+	var before := _inbox_bytes
 	for index in range(0, payload.size(), 2) if route else []:
 		var tag := int(payload[index]) & 0x7FF
 		var bytes: PackedByteArray = payload[index + 1]
@@ -192,6 +209,8 @@ func _on_packets(from: int, payload: Array, is_newest: bool) -> void:
 			senders.append(route.peer)
 			tags.append(tag)
 			_inbox_bytes += Route.OVERHEAD_BYTES + bytes.size()
+	if route:
+		_burdens[route.peer] = _burdens.get(route.peer, 0) + _inbox_bytes - before
 
 
 ## Returns the engine's packet that this one completes, if any.
