@@ -23,7 +23,7 @@ func draw(first, arrivals, frames, hints = {}):
 			var jump = arrival.size() > 2
 			view.push(now, update.time, update.get("set", {}), [], "rest" in update, jump, 100.0)
 		timeline.advance(now, 100.0)
-		drawn.append(view.current())
+		drawn.append(view.current().duplicate())
 	return drawn
 
 

@@ -20,6 +20,7 @@ var kind := "player"
 ## The newest known fields. Read it; write with [method set_fields].
 var state := {}
 ## The fields to draw now: [member state] for the authority, else smoothed and a little in the past.
+## Like that, it changes in place: duplicate it to keep it.
 var view: Dictionary:
 	get:
 		return state if _is_immediate else _view.current()

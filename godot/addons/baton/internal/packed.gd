@@ -1,7 +1,8 @@
 ## Reads packed updates, which name an entity by a handle and its fields by the bits of a mask.
 ##
-## A busy room spends most of its time here, so the loop reads one-byte numbers by itself.
+## A busy room spends most of its time here, so the loop reads the commonest numbers by itself.
 
+const Binary := preload("binary.gd")
 const Fields := preload("fields.gd")
 const Incoming := preload("incoming.gd")
 const Replica := preload("replica.gd")
@@ -46,7 +47,14 @@ func apply(now: float, frame: Incoming, replica: Replica) -> void:
 	var mask := 0
 	var top_bit := false
 	while frame.at < frame.end:
-		var head := frame.varint()
+		var head := bytes[frame.at]
+		if head < 0x80:
+			frame.at += 1
+		elif bytes[frame.at + 1] < 0x80:
+			head += (bytes[frame.at + 1] - 1) << 7
+			frame.at += 2
+		else:
+			head = frame.varint()
 		var age := bytes[frame.at]
 		if age < 0x80:
 			frame.at += 1
@@ -70,6 +78,9 @@ func apply(now: float, frame: Incoming, replica: Replica) -> void:
 					var count := bytes.decode_s64(frame.at) & (1 << 8 * width) - 1
 					frame.at += width
 					values[name] = Fields.multiple(shape.mins[place], count, shape.steps[place])
+				elif bytes[frame.at] == Binary.Tag.SINGLE:
+					values[name] = bytes.decode_float(frame.at + 1)
+					frame.at += 5
 				else:
 					values[name] = frame.value()
 			bits >>= 1

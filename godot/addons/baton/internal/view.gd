@@ -30,10 +30,8 @@ var _is_moving: bool
 var _base: Dictionary
 var _base_time: float
 var _base_rest: bool
-## The same before that sample, and that sample's values, for entities that send no velocity.
-var _before: Dictionary
-var _last_values: Dictionary
-var _last_span: float
+## Per millisecond, from the last two samples: for entities that send no velocity.
+var _velocity := {}
 var _ahead: Array[Array] = []
 ## Of the newest sample, and the time of the newest that moved it.
 var _newest_time: float
@@ -45,6 +43,11 @@ var _needed := 0.0
 var _extra: float
 var _time: float
 var _asked_at: float
+## Most frames are on the same straight line as the one before. This is that line: when it ends, and
+## for each field on it the name, the value at `_base_time` and the change per millisecond.
+var _line_until: float
+var _line_fields: Array[String] = []
+var _line := PackedFloat64Array()
 ## What was drawn past the last sample, and how far that turned out to be from the truth.
 var _guess: Dictionary
 var _offsets: Dictionary
@@ -70,7 +73,8 @@ func restart(state: Dictionary) -> void:
 	_time = -INF
 	_asked_at = -INF
 	_extra = 0.0
-	_last_values = {}
+	_line_until = -INF
+	_velocity = {}
 	_guess = {}
 	_offsets = {}
 
@@ -79,6 +83,7 @@ func restart(state: Dictionary) -> void:
 func overwrite(values: Dictionary, removed: Array) -> void:
 	Fields.apply(_base, values, removed)
 	Fields.apply(_drawn, values, removed)
+	_line_until = -INF
 	for sample in _ahead:
 		var older: Dictionary = sample[VALUES].duplicate()
 		Fields.apply(older, {}, values.keys() + removed)
@@ -106,6 +111,7 @@ func push(
 	if stamp > -INF:
 		_newest_rest = rest
 	if time == _newest_time and _ahead:
+		_line_until = -INF
 		var last := _ahead[-1]
 		var gone: Array = last[REMOVED].filter(func(it: String) -> bool: return it not in values)
 		var both: Dictionary = last[VALUES].merged(values, true)
@@ -128,7 +134,7 @@ func end() -> float:
 	return _moved_at + _extra
 
 
-## The fields as they should be drawn now.
+## The fields as they should be drawn now. Each call changes the same dictionary.
 func current() -> Dictionary:
 	if not _is_moving or timeline.render_time == _asked_at:
 		return _drawn
@@ -138,6 +144,13 @@ func current() -> Dictionary:
 		var elapsed := clampf(_asked_at - _extra - _time, 0.0, 100.0)
 		_extra += clampf(wanted - _extra, -0.1 * elapsed, 0.5 * elapsed)
 	var time := maxf(_time, _asked_at - _extra)
+	if time < _line_until:
+		_time = time
+		var at := 0
+		for field in _line_fields:
+			_drawn[field] = _line[at] + _line[at + 1] * (time - _base_time)
+			at += 2
+		return _drawn
 	if _guess:
 		if _ahead and time - _time < EXTRAPOLATION:
 			_absorb()
@@ -177,6 +190,7 @@ func _absorb() -> void:
 		for field: String in jumps:
 			jumps[field] += _offsets.get(field, 0.0) * _share()
 		_offsets = jumps
+		_line_until = -INF
 		_eased_until = _time + EASING
 
 
@@ -202,25 +216,28 @@ func _pass() -> void:
 	var time: float = sample[TIME]
 	var values: Dictionary = sample[VALUES]
 	if sample[JUMP]:
-		_last_values = {}
+		_velocity = {}
 		_guess = {}
 		_offsets = {}
-	elif time > _base_time:
-		_before = _base
-		_last_values = values
+	elif time > _base_time and time >= _newest_time:
 		# A game that catches up writes two whole steps at once, which is no speed to go on at.
-		_last_span = maxf(time - _base_time, (_gap if _gap else Fields.FIRST_GAP) / 2.0)
-	_base = _base.merged(values, true)
+		var span := maxf(time - _base_time, (_gap if _gap else Fields.FIRST_GAP) / 2.0)
+		for axis: String in Fields.AXES:
+			var moved: bool = values.get(axis) is float and _base.get(axis) is float
+			_velocity[axis] = (values[axis] - _base[axis]) / span if moved else 0.0
+	_base.merge(values, true)
 	for field: String in sample[REMOVED]:
 		_base.erase(field)
+		_drawn.erase(field)
 	_base_time = time
 	_base_rest = sample[REST]
+	_line_until = -INF
 
 
 func _draw(time: float) -> void:
 	while _ahead and _ahead[0][TIME] <= time:
 		_pass()
-	_drawn = _base.duplicate()
+	_drawn.merge(_base, true)
 	var since := time - _base_time
 	if not _ahead:
 		if not _base_rest and _gap:
@@ -229,20 +246,25 @@ func _draw(time: float) -> void:
 	var next := _ahead[0]
 	if next[JUMP] or not (since > 0.0 and since < INF):
 		return
-	var alpha: float = since / (next[TIME] - _base_time)
+	var span: float = next[TIME] - _base_time
 	var values: Dictionary = next[VALUES]
+	_line_until = -INF if _offsets else next[TIME]
+	_line_fields.clear()
+	_line.clear()
 	for field: String in values:
 		var declared: Variant = blends.get(field)
-		if declared:
-			var from: Variant = _base.get(field)
-			var to: Variant = values[field]
-			if from is float and to is float and declared is bool:
-				var between := lerpf(from, to, alpha)
-				_drawn[field] = between if is_finite(between) else from
-			elif from != null:
-				_drawn[field] = Fields.between(
-					from, to, alpha, Fields.LINEAR if declared is bool else declared
-				)
+		var from: Variant = _base.get(field) if declared else null
+		var to: Variant = values[field]
+		if from is float and to is float and declared is bool and is_finite(to - from):
+			var speed: float = (to - from) / span
+			_line_fields.append(field)
+			_line.append(from)
+			_line.append(speed)
+			_drawn[field] = from + speed * since
+		elif from != null:
+			_line_until = -INF
+			declared = Fields.LINEAR if declared is bool else declared
+			_drawn[field] = Fields.between(from, to, since / span, declared)
 
 
 ## Guesses where it is, [param overdue] after word that it has stopped should have come.
@@ -252,8 +274,6 @@ func _carry_on(overdue: float) -> void:
 	for axis: String in Fields.AXES:
 		if blends.get(axis) is bool:
 			var sent: Variant = _base.get(Fields.AXES[axis])
-			var speed: float = sent / 1000.0 if sent is float else 0.0
-			if sent is not float and _last_values.get(axis) is float and _before.get(axis) is float:
-				speed = (_last_values[axis] - _before[axis]) / _last_span
+			var speed: float = sent / 1000.0 if sent is float else _velocity.get(axis, 0.0)
 			_nudge(axis, speed * minf(overdue, EXTRAPOLATION))
 	_guess = _drawn.duplicate()
