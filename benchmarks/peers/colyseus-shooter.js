@@ -7,7 +7,7 @@ import { WebSocketTransport } from "@colyseus/ws-transport";
 const HZ = 30;
 const FIELD = 1000;
 const [SPEED, BULLET_SPEED] = [200, 400];
-const BULLET_SECONDS = 1.5;
+const BULLET_SECONDS = 1;
 const REACH = 16;
 
 const Player = schema({ x: t.float32(), y: t.float32(), score: t.uint16() }, "Player");

@@ -18,6 +18,7 @@ class Game extends Room {
       player.x = x;
       player.y = y;
     });
+    this.onMessage("say", (client, number) => this.broadcast("say", number, { except: client }));
   }
 
   /** @param {import("@colyseus/core").Client} client */

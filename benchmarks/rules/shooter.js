@@ -1,8 +1,8 @@
-// A small shooter. peers/colyseus-shooter.js is the same game.
+// A small shooter. src/bin/baton-shooter.rs and peers/colyseus-shooter.js are the same game.
 
 const FIELD = 1000;
 const [SPEED, BULLET_SPEED] = [200, 400];
-const BULLET_SECONDS = 1.5;
+const BULLET_SECONDS = 1;
 const REACH = 16;
 
 const axis = { min: -FIELD, max: 2 * FIELD, step: 0.0625 };

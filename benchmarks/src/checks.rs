@@ -1,12 +1,11 @@
 //! Baton by itself: default settings, overload, fairness, scaling, and what the options cost.
 
-use std::fs;
-
 use anyhow::Result;
 
 use crate::compare::LIKE_THE_PEERS;
 use crate::load::Load;
 use crate::options::Options;
+use crate::process::with_folder;
 use crate::server::Server::{BatonBinary, BatonPlain};
 use crate::trial::{Trial, cell};
 
@@ -18,7 +17,7 @@ fn groups(folder: &str) -> Vec<Vec<(&'static str, Trial)>> {
     let paced = |load| Trial::new(BatonBinary, load, &LIKE_THE_PEERS);
     let thousand_with = |flags: &[&str]| Trial::new(BatonBinary, THOUSAND, &[&LIKE_THE_PEERS[..2], flags].concat());
     let (light, quiet) = (Load::new(10, 8, 20), Load::new(1, 8, 20));
-    let (record, state) = (format!("{folder}/record"), format!("{folder}/state"));
+    let state = format!("{folder}/state");
     vec![
         vec![
             ("Defaults, 10 rooms of 8", default(BatonBinary, light)),
@@ -42,10 +41,9 @@ fn groups(folder: &str) -> Vec<Vec<(&'static str, Trial)>> {
         ],
         vec![
             ("125 rooms of 8", paced(THOUSAND)),
-            ("125 rooms of 8, with a message a second from each", paced(Load { talks: true, ..THOUSAND })),
+            ("125 rooms of 8, with a message a second from each", paced(Load { messages: 1, ..THOUSAND })),
             ("125 rooms of 8 on two cores", Trial { two_cores: true, ..paced(THOUSAND) }),
             ("125 rooms of 8 with the inspector's history", thousand_with(&[])),
-            ("125 rooms of 8 with `--record`", thousand_with(&["--history", "0", "--record", &record])),
             (
                 "125 rooms of 8 with `--state`",
                 thousand_with(&["--history", "0", "--state", &state, "--keep-checkpoint", "1"]),
@@ -59,11 +57,7 @@ fn groups(folder: &str) -> Vec<Vec<(&'static str, Trial)>> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let folder = std::env::temp_dir().join(format!("baton-bench-{}", std::process::id()));
-    fs::create_dir(&folder)?;
-    let outcome = print(&folder.to_string_lossy(), options);
-    fs::remove_dir_all(&folder)?;
-    outcome
+    with_folder(|folder| print(folder, options))
 }
 
 fn print(folder: &str, options: &Options) -> Result<()> {
@@ -81,9 +75,9 @@ fn print(folder: &str, options: &Options) -> Result<()> {
                 runs.cpu(),
                 cell(runs.median(|run| run.cpu) / all[0].median(|run| run.cpu), 2),
                 runs.cell(|run| run.memory_mib, 1),
-                runs.cell(|run| run.seen_percent, 1),
-                runs.cell(|run| run.p50_ms, 1),
-                runs.cell(|run| run.p99_ms, 1),
+                runs.cell(|run| run.moves.seen_percent, 1),
+                runs.cell(|run| run.moves.p50_ms, 1),
+                runs.cell(|run| run.moves.p99_ms, 1),
                 runs.busy(),
             ];
             println!("| {} |", cells.join(" | "));

@@ -1,8 +1,7 @@
-//! Every server under the same loads, each sending every 50 ms.
+//! Every server under three loads of players who only move, each sending every 50 ms.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::chart;
 use crate::load::Load;
 use crate::options::Options;
 use crate::server::Server;
@@ -25,20 +24,15 @@ const SERVERS: [Server; 7] = [
 pub const LIKE_THE_PEERS: [&str; 4] = ["--send-interval", "50", "--history", "0"];
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut tables = Vec::new();
     for load in LOADS {
         let wanted = SERVERS.into_iter().filter(|server| options.wants(&format!("{load} {}", server.name())));
         let trials: Vec<_> = wanted.map(|server| Trial::new(server, load, &LIKE_THE_PEERS)).collect();
         let runs = Trial::run_all(&trials.iter().collect::<Vec<_>>(), options)?;
-        let table: Table = trials.iter().map(|trial| trial.server).zip(runs).collect();
+        let table: Table = trials.into_iter().zip(runs).collect();
         if !table.is_empty() {
             print(load, &table);
-            tables.push((load, table));
         }
     }
-    let path = options.chart.display();
-    std::fs::write(&options.chart, chart::draw(&tables)).with_context(|| format!("cannot write {path}"))?;
-    eprintln!("The chart is in {path}");
     Ok(())
 }
 
@@ -49,13 +43,13 @@ fn print(load: Load, table: &Table) {
          | p50 ms | p99 ms | × Bun | Core %, server / generator |\n|---|{}",
         "--:|".repeat(13)
     );
-    for (server, runs) in table {
+    for (trial, runs) in table {
         let ratio = |figure: fn(&Run) -> f64, to: Server| {
-            let base = table.iter().find(|(server, _)| *server == to).map(|(_, runs)| runs.median(figure));
+            let base = table.iter().find(|(trial, _)| trial.server == to).map(|(_, runs)| runs.median(figure));
             cell(runs.median(figure) / base.unwrap_or(f64::NAN), 2)
         };
         let cells = [
-            server.name().into(),
+            trial.name.clone(),
             runs.cpu(),
             ratio(|run| run.cpu, Server::Bun),
             ratio(|run| run.cpu, Server::FloorOnArrival),
@@ -64,10 +58,10 @@ fn print(load: Load, table: &Table) {
             ratio(|run| run.memory_mib, Server::Bun),
             runs.cell(|run| run.bytes, 0),
             ratio(|run| run.bytes, Server::Bun),
-            runs.cell(|run| run.seen_percent, 1),
-            runs.cell(|run| run.p50_ms, 1),
-            runs.cell(|run| run.p99_ms, 1),
-            ratio(|run| run.p99_ms, Server::Bun),
+            runs.cell(|run| run.moves.seen_percent, 1),
+            runs.cell(|run| run.moves.p50_ms, 1),
+            runs.cell(|run| run.moves.p99_ms, 1),
+            ratio(|run| run.moves.p99_ms, Server::Bun),
             runs.busy(),
         ];
         println!("| {} |", cells.join(" | "));

@@ -4,6 +4,7 @@ mod chart;
 mod checks;
 mod compare;
 mod floor;
+mod games;
 mod lasting;
 mod load;
 mod options;
@@ -29,7 +30,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Part {
-    /// Only the comparison
+    /// Only a shooter, chatter and movement beside the fastest peers, with the chart
+    Games,
+    /// Only movement, under three loads and beside every peer
     Compare,
     /// Only the checks of Baton by itself
     Checks,
@@ -45,10 +48,11 @@ fn main() -> anyhow::Result<()> {
     let Cli { part, options } = Cli::parse();
     match part {
         Some(Part::Floor(floor)) => floor.serve(),
+        Some(Part::Games) => games::run(&options),
         Some(Part::Compare) => compare::run(&options),
         Some(Part::Checks) => checks::run(&options),
         Some(Part::Rules) => rules::run(&options),
         Some(Part::Lasting(lasting)) => lasting.run(&options),
-        None => [compare::run, checks::run, rules::run].iter().try_for_each(|run| run(&options)),
+        None => [games::run, compare::run, checks::run, rules::run].iter().try_for_each(|run| run(&options)),
     }
 }

@@ -16,11 +16,15 @@ pub struct Options {
     #[arg(long, global = true, default_value_t = 5, value_parser = value_parser!(u64).range(1..=60))]
     pub seconds: u64,
 
-    /// Run only the trials whose title has all of these words, such as "256 baton"
+    /// How long each server plays before it is measured, so that a JIT compiler has done its work
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 4, value_parser = value_parser!(u64).range(1..=60))]
+    pub warm_up: u64,
+
+    /// Run only the trials whose title has all of these words, such as "256 baton". Commas separate alternatives
     #[arg(long, global = true, value_name = "WORDS", default_value = "")]
     pub only: String,
 
-    /// A relay to measure in place of this checkout's. The rules' part takes several, and compares them
+    /// A relay to measure in place of this checkout's. `games` and `rules` take several, and compare them
     #[arg(long, global = true, value_name = "FILE")]
     baton: Vec<PathBuf>,
 
@@ -36,6 +40,7 @@ impl Options {
     }
 
     pub fn wants(&self, title: &str) -> bool {
-        self.only.to_lowercase().split_whitespace().all(|word| title.to_lowercase().contains(word))
+        let title = title.to_lowercase();
+        self.only.to_lowercase().split(',').any(|words| words.split_whitespace().all(|word| title.contains(word)))
     }
 }

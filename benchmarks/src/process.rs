@@ -58,3 +58,12 @@ pub fn pin_to(cores: &str) -> Result<()> {
     ensure!(status.success(), "cannot use core {cores}");
     Ok(())
 }
+
+/// Lends `work` an empty folder, and removes it afterwards.
+pub fn with_folder(work: impl FnOnce(&str) -> Result<()>) -> Result<()> {
+    let folder = std::env::temp_dir().join(format!("baton-bench-{}", std::process::id()));
+    fs::create_dir(&folder)?;
+    let outcome = work(&folder.to_string_lossy());
+    fs::remove_dir_all(&folder)?;
+    outcome
+}

@@ -1,4 +1,4 @@
-//! What JavaScript rules cost: a tick of each scene, a whole game beside Colyseus, and slow rules to their neighbours.
+//! What JavaScript rules cost: a tick of each scene, and slow rules to their neighbours.
 
 use std::path::Path;
 use std::thread::sleep;
@@ -11,7 +11,7 @@ use crate::load::Load;
 use crate::options::Options;
 use crate::process::{live_seconds, pin_to};
 use crate::server::{Running, Server};
-use crate::trial::{Trial, cell};
+use crate::trial::cell;
 
 /// The title, the file in `rules/`, the room's name, which tells that file what to do, and the number of players.
 const SCENES: [(&str, &str, &str, usize); 12] = [
@@ -29,7 +29,6 @@ const SCENES: [(&str, &str, &str, usize); 12] = [
     ("A number is written beside 1 kB of bytes", "scenes.js", "bytes 1000", 1),
 ];
 
-const SHOOTER: Load = Load { steers: true, ..Load::new(12, 8, 30) };
 /// Twice the cores that the relay is given.
 const SLOW_ROOMS: usize = 4;
 const WARM_UP: Duration = Duration::from_secs(1);
@@ -37,9 +36,6 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn run(options: &Options) -> Result<()> {
     print_ticks(options)?;
-    if options.wants("shooter") {
-        print_shooter(options)?;
-    }
     if options.wants("slow rooms") {
         print_round_trips(options)?;
     }
@@ -64,31 +60,6 @@ fn print_ticks(options: &Options) -> Result<()> {
             let (before, after) = (used(Duration::ZERO)?, used(Duration::from_secs(options.seconds))?);
             Ok(1000.0 * (after.1 - before.1) / (after.0 - before.0))
         })?;
-    }
-    Ok(())
-}
-
-fn print_shooter(options: &Options) -> Result<()> {
-    let flags = ["--send-interval", "33", "--history", "0", "--game", &rules_file("shooter.js")];
-    let batons = options.batons()?;
-    let trial = |baton: &Path| Trial { baton: Some(baton.into()), ..Trial::new(Server::BatonBinary, SHOOTER, &flags) };
-    let mut trials: Vec<_> = batons.iter().map(|baton| (baton.display().to_string(), trial(baton))).collect();
-    trials.push(("Colyseus".into(), Trial::new(Server::ColyseusShooter, SHOOTER, &[])));
-    let all = Trial::run_all(&trials.iter().map(|(_, trial)| trial).collect::<Vec<_>>(), options)?;
-    println!(
-        "\n| A shooter, {SHOOTER} | CPU µs per player-second | × Colyseus | MiB | Bytes/s down \
-         | Core %, server / generator |\n|---|{}",
-        "--:|".repeat(5)
-    );
-    for ((title, _), runs) in trials.iter().zip(&all) {
-        let cells = [
-            runs.cpu(),
-            cell(runs.median(|run| run.cpu) / all[batons.len()].median(|run| run.cpu), 2),
-            runs.cell(|run| run.memory_mib, 1),
-            runs.cell(|run| run.bytes, 0),
-            runs.busy(),
-        ];
-        println!("| {title} | {} |", cells.join(" | "));
     }
     Ok(())
 }
@@ -138,7 +109,7 @@ fn print_row(title: &str, options: &Options, measure: impl Fn(&Path) -> Result<f
     Ok(())
 }
 
-fn rules_file(name: &str) -> String {
+pub fn rules_file(name: &str) -> String {
     format!("{}/rules/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 

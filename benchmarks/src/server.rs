@@ -14,14 +14,19 @@ use crate::load::{Load, Protocol};
 /// The least that a relay could send of one player's move: two numbers and whose they are.
 const FLOOR_BYTES_PER_PLAYER: usize = 12;
 
+const QUIET: [&str; 4] = ["--host", "127.0.0.1", "--log", "warn"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Server {
     BatonBinary,
     BatonPlain,
+    /// The shooter as linked rules.
+    BatonRust,
     Bun,
+    /// Messages wait for the next list.
+    BunBatching,
     Node,
     Colyseus,
-    ColyseusShooter,
     FloorOnArrival,
     FloorAtTick,
 }
@@ -31,9 +36,11 @@ impl Server {
         match self {
             Self::BatonBinary => "Baton, binary",
             Self::BatonPlain => "Baton, plain",
+            Self::BatonRust => "Baton, Rust rules",
             Self::Bun => "Bun",
+            Self::BunBatching => "Bun, batching messages",
             Self::Node => "Node ws",
-            Self::Colyseus | Self::ColyseusShooter => "Colyseus",
+            Self::Colyseus => "Colyseus",
             Self::FloorOnArrival => "Floor",
             Self::FloorAtTick => "Floor, reading at the tick",
         }
@@ -41,9 +48,9 @@ impl Server {
 
     pub fn protocol(self) -> Protocol {
         match self {
-            Self::BatonBinary => Protocol::Session,
-            Self::BatonPlain | Self::Bun | Self::Node => Protocol::Plain,
-            Self::Colyseus | Self::ColyseusShooter => Protocol::Colyseus,
+            Self::BatonBinary | Self::BatonRust => Protocol::Session,
+            Self::BatonPlain | Self::Bun | Self::BunBatching | Self::Node => Protocol::Plain,
+            Self::Colyseus => Protocol::Colyseus,
             Self::FloorOnArrival | Self::FloorAtTick => Protocol::Bare,
         }
     }
@@ -55,13 +62,15 @@ impl Server {
         let mut command = Command::new("taskset");
         command.args(["--cpu-list", cores]).env("PORT", address.port().to_string()).env("NODE_ENV", "production");
         match self {
-            Self::BatonBinary | Self::BatonPlain => {
-                command.arg(baton).args(["--host", "127.0.0.1", "--log", "warn"]).args(flags)
-            }
-            Self::Bun => command.arg(peers.join("node_modules/.bin/bun")).arg(peers.join("bun.js")),
+            Self::BatonBinary | Self::BatonPlain => command.arg(baton).args(QUIET).args(flags),
+            Self::BatonRust => command.arg(baton.with_file_name("baton-shooter")).args(QUIET).args(flags),
+            Self::Bun | Self::BunBatching => command
+                .arg(peers.join("node_modules/.bin/bun"))
+                .arg(peers.join("bun.js"))
+                .env("BATCH", if self == Self::BunBatching { "1" } else { "" }),
             Self::Node => command.arg("node").arg(peers.join("node.js")),
+            Self::Colyseus if load.steers => command.arg("node").arg(peers.join("colyseus-shooter.js")),
             Self::Colyseus => command.arg("node").arg(peers.join("colyseus.js")),
-            Self::ColyseusShooter => command.arg("node").arg(peers.join("colyseus-shooter.js")),
             Self::FloorOnArrival | Self::FloorAtTick => command
                 .arg(current_exe()?)
                 .args(["floor", &address.to_string(), &(FLOOR_BYTES_PER_PLAYER * load.players).to_string()])

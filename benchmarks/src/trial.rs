@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use tokio::sync::oneshot;
 use tokio::task::LocalSet;
 
-use crate::load::{Crowd, Load, Protocol};
+use crate::load::{Crowd, Load, Protocol, Reach};
 use crate::options::Options;
 use crate::process::{Cpu, pin_to, resident_mib};
 use crate::server::{Running, Server};
@@ -19,7 +19,10 @@ const SATURATED: f64 = 0.93;
 /// A generator whose 99th percentile of sends is this late has not kept its schedule.
 const LATE_MS: f64 = 10.0;
 
+#[derive(Clone)]
 pub struct Trial {
+    /// What the tables call it.
+    pub name: String,
     pub server: Server,
     /// The relay to run, if not the first that the options name.
     pub baton: Option<PathBuf>,
@@ -39,23 +42,42 @@ pub struct Run {
     pub memory_mib: f64,
     /// To each player each second, with WebSocket framing.
     pub bytes: f64,
-    pub seen_percent: f64,
-    pub p50_ms: f64,
-    pub p99_ms: f64,
+    pub moves: Arrivals,
+    /// Messages, or shots.
+    pub events: Arrivals,
     server_cores: f64,
     generator_cores: f64,
     generator_lag_ms: f64,
 }
 
-/// The runs of several servers under one load.
-pub type Table = Vec<(Server, Runs)>;
+/// How much of one kind of traffic the observers saw, and how soon.
+#[derive(Clone, Copy)]
+pub struct Arrivals {
+    pub seen_percent: f64,
+    pub p50_ms: f64,
+    pub p99_ms: f64,
+}
+
+impl Arrivals {
+    fn of(Reach { expected, latency }: &Reach) -> Self {
+        let at = |share| if latency.is_empty() { f64::NAN } else { latency.value_at_quantile(share) as f64 / 1000.0 };
+        Self { seen_percent: 100.0 * latency.len() as f64 / *expected as f64, p50_ms: at(0.5), p99_ms: at(0.99) }
+    }
+}
+
+/// The runs of several trials under one load.
+pub type Table = Vec<(Trial, Runs)>;
 
 pub struct Runs(Vec<Run>);
 
 impl Trial {
     pub fn new(server: Server, load: Load, flags: &[&str]) -> Self {
         let flags = flags.iter().map(|&flag| flag.into()).collect();
-        Self { server, baton: None, load, flags, beside: None, two_cores: false }
+        Self { name: server.name().into(), server, baton: None, load, flags, beside: None, two_cores: false }
+    }
+
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     /// Runs the trials in turn, and then again, so that a slow minute on the machine harms all alike.
@@ -63,7 +85,7 @@ impl Trial {
         let mut all: Vec<_> = trials.iter().map(|_| Runs(Vec::new())).collect();
         for round in 1..=options.rounds {
             for (trial, runs) in trials.iter().zip(&mut all) {
-                let title = format!("{}: {}", trial.load, trial.server.name());
+                let title = format!("{}: {}", trial.load, trial.name);
                 eprintln!("Round {round} of {}, {title}", options.rounds);
                 runs.0.push(trial.run(options).context(title)?);
             }
@@ -81,18 +103,19 @@ impl Trial {
         // A thread of their own, so that the measured players do not queue behind them in the generator.
         let others =
             self.beside.map(|load| thread::spawn(move || block_on(keep_busy(address, protocol, load, stopped))));
-        let run = block_on(self.measure(&server, Duration::from_secs(options.seconds)));
+        let run = block_on(self.measure(&server, options));
         drop(stop);
         others.map_or(Ok(()), |others| others.join().expect("the generator does not panic"))?;
         run
     }
 
-    async fn measure(&self, server: &Running, time: Duration) -> Result<Run> {
+    async fn measure(&self, server: &Running, options: &Options) -> Result<Run> {
         let mut crowd = Crowd::gather(server.address, self.server.protocol(), self.load, "room").await?;
+        crowd.play_for(Duration::from_secs(options.warm_up)).await?;
         let used = || anyhow::Ok((Cpu::of(server.pid())?, Cpu::of(std::process::id())?));
         let (started, before) = (Instant::now(), used()?);
         crowd.tally.borrow_mut().counting = true;
-        crowd.play_for(time).await?;
+        crowd.play_for(Duration::from_secs(options.seconds)).await?;
         crowd.tally.borrow_mut().counting = false;
         let (seconds, after) = (started.elapsed().as_secs_f64(), used()?);
         crowd.drain().await?;
@@ -100,21 +123,13 @@ impl Trial {
         let (tally, cpu) = (crowd.tally.borrow(), after.0.since(before.0));
         let player_seconds = self.load.total() as f64 * seconds;
         let cores = if self.two_cores { 2.0 } else { 1.0 };
-        let latency = |share| match tally.latency.len() {
-            0 => f64::NAN,
-            _ => tally.latency.value_at_quantile(share) as f64 / 1000.0,
-        };
         Ok(Run {
             cpu: cpu.total() * 1e6 / (player_seconds + self.beside.map_or(0, |load| load.total()) as f64 * seconds),
             kernel_share: cpu.kernel / cpu.total(),
             memory_mib: resident_mib(server.pid())?,
             bytes: tally.bytes as f64 / player_seconds,
-            seen_percent: match self.server.protocol() {
-                Protocol::Bare => f64::NAN,
-                _ => 100.0 * tally.latency.len() as f64 / tally.expected as f64,
-            },
-            p50_ms: latency(0.5),
-            p99_ms: latency(0.99),
+            moves: Arrivals::of(&tally.moves),
+            events: Arrivals::of(&tally.events),
             server_cores: cpu.total() / seconds / cores,
             generator_cores: after.1.since(before.1).total() / seconds,
             generator_lag_ms: tally.lag.value_at_quantile(0.99) as f64 / 1000.0,
@@ -135,18 +150,18 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 impl Runs {
-    fn sorted(&self, figure: fn(&Run) -> f64) -> Vec<f64> {
+    fn sorted(&self, figure: impl Fn(&Run) -> f64) -> Vec<f64> {
         let mut figures: Vec<_> = self.0.iter().map(figure).collect();
         figures.sort_by(f64::total_cmp);
         figures
     }
 
-    pub fn median(&self, figure: fn(&Run) -> f64) -> f64 {
+    pub fn median(&self, figure: impl Fn(&Run) -> f64) -> f64 {
         self.sorted(figure)[self.0.len() / 2]
     }
 
     /// The median for a table.
-    pub fn cell(&self, figure: fn(&Run) -> f64, decimals: usize) -> String {
+    pub fn cell(&self, figure: impl Fn(&Run) -> f64, decimals: usize) -> String {
         cell(self.median(figure), decimals)
     }
 

@@ -10,27 +10,37 @@ use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::Message;
 
 use super::Load;
-use super::dialect::Dialect;
-use super::steering::{Input, Steering};
+use super::dialect::{Act, Dialect, Seen};
+use super::steering::Input;
 
 const JOINED: u8 = 10;
+const DATA: u8 = 13;
 const PATCH: u8 = 15;
 /// The message `move`, and the start of a msgpackr record with the keys `x` and `y`.
 const MOVE: &[u8] = b"\x0d\xa4move\xd4\x72\x40\x92\xa1x\xa1y";
 /// The same for `input`, with the keys `dx`, `dy` and `fire`.
 const INPUT: &[u8] = b"\x0d\xa5input\xd4\x72\x40\x93\xa2dx\xa2dy\xa4fire";
+/// The message `say`, whose number follows.
+const SAY: &[u8] = b"\x0d\xa3say";
+const UINT16: u8 = 0xcd;
 const FALSE: u8 = 0xc2;
 const FLOAT64: u8 = 0xcb;
 /// In a patch: the next changes are to the object whose number follows. A patch begins at the state itself.
 const SWITCH: u8 = 0xff;
+/// In a patch to the shooter's map of bullets, which is this object: a bullet is added.
+const BULLETS: u32 = 2;
+const ADD: u8 = 0x80;
+const DELETE: u8 = 0x40;
 /// Below it are the state and its map of players, which change only at a join.
-const FIRST_PLAYER: u16 = 2;
+const FIRST_PLAYER: u32 = 2;
 
-pub struct Colyseus(Option<Steering>);
+pub struct Colyseus {
+    shooter: bool,
+}
 
 impl Colyseus {
-    pub fn new(number: usize, load: Load) -> Self {
-        Self(load.steers.then(|| Steering::new(number, load.hz)))
+    pub fn new(load: Load) -> Self {
+        Self { shooter: load.steers }
     }
 
     /// Asks the matchmaker for a seat, and returns the path to connect to.
@@ -48,43 +58,78 @@ impl Colyseus {
 }
 
 impl Dialect for Colyseus {
-    fn step(&mut self, to: Option<[f64; 2]>, out: &mut Vec<Message>) -> Result<()> {
-        let Some([x, y]) = to else { return Ok(()) };
+    fn act(&mut self, act: Act, out: &mut Vec<Message>) -> Result<()> {
         let pair = |x: f64, y: f64| [&[FLOAT64][..], &x.to_be_bytes(), &[FLOAT64], &y.to_be_bytes()].concat();
-        out.push(Message::binary(match self.0.as_mut().map(Steering::next) {
-            Some(Input { dx, dy, fire }) => [INPUT, &pair(dx, dy), &[FALSE + u8::from(fire)]].concat(),
-            None => [MOVE, &pair(x, y)].concat(),
+        out.push(Message::binary(match act {
+            Act::Wait => return Ok(()),
+            Act::Move([x, y]) => [MOVE, &pair(x, y)].concat(),
+            Act::Say(number) => [SAY, &[UINT16], &u16::try_from(number)?.to_be_bytes()].concat(),
+            Act::Steer(Input { dx, dy, fire }) => [INPUT, &pair(dx, dy), &[FALSE + u8::from(fire)]].concat(),
         }));
         Ok(())
     }
 
-    fn read(&mut self, mut message: Bytes, seen: Option<&mut Vec<f64>>, out: &mut Vec<Message>) -> Result<()> {
+    fn read(&mut self, mut message: Bytes, seen: Option<&mut Seen>, out: &mut Vec<Message>) -> Result<()> {
         match (message.try_get_u8()?, seen) {
             (JOINED, _) => out.push(Message::binary(vec![JOINED])),
-            (PATCH, Some(seen)) if message.first() == Some(&SWITCH) => read_patch(message, seen)?,
+            (DATA, Some(seen)) => {
+                // In MessagePack: a small number, or a tag and the number's bytes.
+                let number = message.get(SAY.len() - 1..).context("a message that is not `say`")?;
+                let digits = &number[usize::from(number.len() > 1)..];
+                seen.events.push(digits.iter().fold(0, |number, &byte| number << 8 | usize::from(byte)));
+            }
+            (PATCH, Some(seen)) if message.first() == Some(&SWITCH) => match self.shooter {
+                true => read_bullets(message, &mut seen.events)?,
+                false => read_moves(message, &mut seen.moves)?,
+            },
             _ => {}
         }
         Ok(())
     }
 }
 
-fn read_patch(mut patch: Bytes, seen: &mut Vec<f64>) -> Result<()> {
+fn read_moves(mut patch: Bytes, seen: &mut Vec<f64>) -> Result<()> {
     while let Ok(operation) = patch.try_get_u8() {
         if operation != SWITCH {
             let value = patch.try_get_f32_le()?;
             // The low bits are the field's index, and `x` is the first.
             seen.extend((operation & 0x3f == 0).then_some(f64::from(value)));
-            continue;
-        }
-        let object = match patch.try_get_u8()? {
-            small @ ..0x80 => small.into(),
-            0xcc => patch.try_get_u8()?.into(),
-            0xcd => patch.try_get_u16_le()?,
-            other => bail!("unexpected number {other:#x} in a patch"),
-        };
-        if object < FIRST_PLAYER {
+        } else if number(&mut patch)? < FIRST_PLAYER {
             break;
         }
     }
     Ok(())
+}
+
+/// Finds the keys of new bullets.
+fn read_bullets(mut patch: Bytes, seen: &mut Vec<usize>) -> Result<()> {
+    let mut object = 0;
+    while let Ok(operation) = patch.try_get_u8() {
+        match operation {
+            SWITCH => object = number(&mut patch)?,
+            _ if object < BULLETS => break,
+            DELETE if object == BULLETS => _ = number(&mut patch)?,
+            ADD if object == BULLETS => {
+                number(&mut patch)?;
+                let length = usize::from(patch.try_get_u8()? & 0x1f);
+                seen.push(str::from_utf8(patch.get(..length).context("the patch ends early")?)?.parse()?);
+                patch.advance(length);
+                number(&mut patch)?;
+            }
+            _ if object == BULLETS => bail!("unexpected operation {operation:#x} in a patch"),
+            // The third field is a score.
+            _ if operation & 0x3f == 2 => _ = patch.try_get_u16()?,
+            _ => _ = patch.try_get_f32()?,
+        }
+    }
+    Ok(())
+}
+
+fn number(patch: &mut Bytes) -> Result<u32> {
+    Ok(match patch.try_get_u8()? {
+        small @ ..0x80 => small.into(),
+        0xcc => patch.try_get_u8()?.into(),
+        UINT16 => patch.try_get_u16_le()?.into(),
+        other => bail!("unexpected number {other:#x} in a patch"),
+    })
 }

@@ -4,11 +4,31 @@ use anyhow::Result;
 use bytes::Bytes;
 use tokio_tungstenite::tungstenite::Message;
 
+use super::steering::Input;
+
+/// What a player does on one of its turns.
+pub enum Act {
+    /// It only keeps its connection alive.
+    Wait,
+    Move([f64; 2]),
+    /// It sends the others a reliable message that holds this number.
+    Say(usize),
+    Steer(Input),
+}
+
+/// What an observer has found in a message.
+#[derive(Default)]
+pub struct Seen {
+    /// Each player's `x`.
+    pub moves: Vec<f64>,
+    /// The numbers of messages, or of new bullets.
+    pub events: Vec<usize>,
+}
+
 /// What one player says to its kind of server, and how it reads the answers.
 pub trait Dialect {
-    /// Called at each of the player's turns, with a position if it moves.
-    fn step(&mut self, to: Option<[f64; 2]>, out: &mut Vec<Message>) -> Result<()>;
+    fn act(&mut self, act: Act, out: &mut Vec<Message>) -> Result<()>;
 
-    /// An observer's dialect also adds every player's `x` in the message to `seen`.
-    fn read(&mut self, message: Bytes, seen: Option<&mut Vec<f64>>, out: &mut Vec<Message>) -> Result<()>;
+    /// An observer's dialect also adds to `seen`.
+    fn read(&mut self, message: Bytes, seen: Option<&mut Seen>, out: &mut Vec<Message>) -> Result<()>;
 }

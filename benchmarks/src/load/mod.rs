@@ -16,12 +16,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 pub use shape::{Load, Protocol};
-pub use tally::Tally;
+pub use tally::{Reach, Tally};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-/// Long enough for a JIT compiler to have done its work.
-const WARM_UP: Duration = Duration::from_secs(4);
 /// How long after the end a move still counts as seen.
 const DRAIN: Duration = Duration::from_millis(500);
 const JOINING: Duration = Duration::from_secs(120);
@@ -33,7 +31,7 @@ pub struct Crowd {
 }
 
 impl Crowd {
-    /// Joins one player after another, sets them moving and waits out the warm-up.
+    /// Joins one player after another, and sets them moving.
     pub async fn gather(address: SocketAddr, protocol: Protocol, load: Load, prefix: &str) -> Result<Self> {
         let mut crowd = Self { players: JoinSet::new(), tally: Rc::new(RefCell::new(Tally::new(load))) };
         let joining = async {
@@ -46,7 +44,6 @@ impl Crowd {
         };
         timeout(JOINING, joining).await.context("the players took too long to join")??;
         crowd.tally.borrow_mut().moving = true;
-        crowd.play_for(WARM_UP).await?;
         Ok(crowd)
     }
 

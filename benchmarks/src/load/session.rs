@@ -1,4 +1,4 @@
-//! The session protocol in binary, as `docs/protocol.md` has it, with no field declared. It sends the
+//! The session protocol in binary, as `docs/protocol.md` has it. It sends the
 //! frames that Baton's own client does, but keeps no replica, so it costs as little as the other dialects.
 
 use std::time::Instant;
@@ -8,8 +8,8 @@ use baton_internal::{Value, fields};
 use bytes::{Buf, Bytes};
 use tokio_tungstenite::tungstenite::Message;
 
-use super::dialect::Dialect;
-use super::steering::{Input, Steering};
+use super::dialect::{Act, Dialect, Seen};
+use super::steering::Input;
 
 const HELLO: u8 = 0xba;
 const MORE: u8 = 0xfe;
@@ -22,6 +22,10 @@ const EVENTS: u8 = 8;
 const LOOSE: u8 = 16;
 const UPDATES: u8 = 32;
 
+/// The words in the requests, with their indexes.
+const WORDS: [(&str, u8); 8] =
+    [("op", 0), ("send", 11), ("name", 12), ("payload", 13), ("input", 18), ("seq", 19), ("command", 20), ("seen", 21)];
+
 // Keys that are words.
 const ID: u8 = 3;
 const SET: u8 = 5;
@@ -29,12 +33,18 @@ const TIME: u8 = 7;
 const EPOCH: u8 = 9;
 const X: u8 = 11;
 const Y: u8 = 13;
+const PAYLOAD: u64 = 27;
+const SPAWNED: u64 = 65;
+
+/// The id of the first entity that the rules spawn.
+const FIRST_SPAWNED: f64 = ((1u64 << 32) + 2) as f64;
 
 // Tags.
 const INTEGER: u8 = 3;
 const OBJECT: u8 = 10;
 const TENTHS: u8 = 11;
 const HUNDREDTHS: u8 = 12;
+const WORD: u8 = 64;
 const ZERO: u8 = 128;
 
 pub struct Session {
@@ -44,8 +54,9 @@ pub struct Session {
     id: Option<u64>,
     spawned: u64,
     sent: u64,
-    moves: u32,
-    steering: Steering,
+    inputs: u64,
+    /// What to add to the time since `started` to get the room's, in milliseconds.
+    clock_offset: f64,
     /// The room's newest frame, and when it came.
     newest: (u64, Instant),
     got: u64,
@@ -55,16 +66,19 @@ pub struct Session {
 
 impl Session {
     pub fn new(number: usize, load: super::Load) -> Self {
-        let (hello, now) = (fields! { "baton" => 1, "secret" => format!("{number:032}") }.into(), Instant::now());
+        let (mut hello, now) = (fields! { "baton" => 1, "secret" => format!("{number:032}") }, Instant::now());
+        if load.predicts {
+            hello.set("predict", Vec::<Value>::new());
+        }
         Self {
-            hello: Some(hello),
+            hello: Some(hello.into()),
             load,
             started: now,
             id: None,
             spawned: 0,
             sent: 0,
-            moves: number as u32,
-            steering: Steering::new(number, load.hz),
+            inputs: 0,
+            clock_offset: f64::MIN,
             newest: (0, now),
             got: 0,
             told: 0,
@@ -72,34 +86,96 @@ impl Session {
         }
     }
 
-    fn requests(&mut self, id: u64) -> Vec<Value> {
-        let unspawned = std::mem::replace(&mut self.spawned, self.load.entities) + 1..=self.load.entities;
-        let spawns = unspawned.map(|n| fields! { "op" => "spawn", "id" => (id << 20) + n, "kind" => "thing" });
-        self.moves += 1;
-        let talks = self.load.talks && self.moves.is_multiple_of(self.load.hz);
-        spawns.chain(talks.then(|| fields! { "op" => "send", "name" => "shot" })).map(Value::from).collect()
+    fn millis(&self) -> f64 {
+        self.started.elapsed().as_secs_f64() * 1000.0
     }
 
-    fn read_frame(&mut self, mut frame: &[u8], seen: Option<&mut Vec<f64>>) -> Result<()> {
+    /// A command for the next tick, as a page gives it.
+    fn input(&mut self, Input { dx, dy, fire }: Input) -> Value {
+        self.inputs += 1;
+        let time = self.millis() + self.clock_offset;
+        let tick = (time * f64::from(self.load.hz) / 1000.0) as u64 + 1;
+        let command = fields! { "dx" => dx, "dy" => dy };
+        let input = fields! { "op" => "input", "seq" => self.inputs, "command" => command, "tick" => tick };
+        let input = input.with("seen", (time - 100.0).round());
+        if fire { input.with("once", fields! { "fire" => true }) } else { input }.into()
+    }
+
+    fn write_moves(&mut self, id: u64, to: [f64; 2], frame: &mut Vec<u8>) {
+        let unspawned = std::mem::replace(&mut self.spawned, self.load.entities) + 1..=self.load.entities;
+        let spawn = |n| fields! { "op" => "spawn", "id" => (id << 20) + n, "kind" => "thing" }.into();
+        write_requests(frame, EVENTS, &unspawned.map(spawn).collect::<Vec<_>>());
+        frame[0] |= UPDATES;
+        let ([x, y], time) = (to.map(|axis| (axis * 100.0).round() as u64), (self.millis() * 10.0) as u64);
+        for entity in (1..=self.spawned).map(|n| (id << 20) + n).chain([id]) {
+            let parts: [(&[u8], u64); 4] = [
+                (&[OBJECT, 4, ID, INTEGER], entity),
+                (&[TIME, TENTHS], time),
+                (&[EPOCH, ZERO, SET, OBJECT, 2, X, HUNDREDTHS], x),
+                (&[Y, HUNDREDTHS], y),
+            ];
+            for (lead, number) in parts {
+                frame.extend(lead);
+                put_varint(frame, number << 1);
+            }
+        }
+        frame.push(0);
+    }
+
+    fn read_frame(&mut self, mut frame: &[u8], mut seen: Option<&mut Seen>) -> Result<()> {
         let flags = frame.try_get_u8()?;
         self.newest = (varint(&mut frame)?, Instant::now());
-        // The time; `ack` and `held`; `missed` and `got`.
-        for _ in 0..1 + (flags & ACK) as u32 + (flags & 7).count_ones() {
+        self.clock_offset = self.clock_offset.max(varint(&mut frame)? as f64 - self.millis());
+        // `ack` and `held`; `missed` and `got`.
+        for _ in 0..(flags & ACK) as u32 + (flags & 7).count_ones() {
             varint(&mut frame)?;
         }
         for section in [EVENTS, LOOSE, UPDATES].into_iter().filter(|section| flags & section != 0) {
             while frame.first() != Some(&0) {
-                value(&mut frame)?;
+                let mut found = Found::default();
+                value(&mut frame, &mut found)?;
                 self.got += u64::from(section == EVENTS);
+                let bullet = found.id.map(|id| id - FIRST_SPAWNED).filter(|&n| found.spawned && n >= 0.0);
+                let number = if self.load.steers { bullet } else { found.payload };
+                seen.iter_mut().for_each(|seen| seen.events.extend(number.map(|number| number as usize)));
+                // A message comes behind its sender's newest move.
+                seen.iter_mut().for_each(|seen| seen.moves.extend(found.x.filter(|_| !self.load.steers)));
             }
             frame.advance(1);
         }
-        seen.map_or(Ok(()), |seen| read_packed(frame, seen))
+        seen.filter(|_| !self.load.steers).map_or(Ok(()), |seen| read_packed(frame, &mut seen.moves))
+    }
+}
+
+/// With the protocol's words, which [`Value::encode`] would spell out.
+fn write_value(out: &mut Vec<u8>, value: &Value) {
+    let word = |text: &str| WORDS.iter().find(|(word, _)| *word == text).map(|(_, index)| *index);
+    let Some(entries) = value.as_map() else {
+        return match value.as_str().and_then(word) {
+            Some(index) => out.push(WORD + index),
+            None => value.encode(out),
+        };
+    };
+    out.extend([OBJECT, entries.len() as u8]);
+    for (key, value) in entries {
+        match word(key) {
+            Some(index) => out.push(index << 1 | 1),
+            None => out.extend([key.len() as u8 * 2].iter().chain(key.as_bytes())),
+        }
+        write_value(out, value);
+    }
+}
+
+fn write_requests(frame: &mut Vec<u8>, section: u8, requests: &[Value]) {
+    if !requests.is_empty() {
+        frame[0] |= section;
+        requests.iter().for_each(|request| write_value(frame, request));
+        frame.push(0);
     }
 }
 
 impl Dialect for Session {
-    fn step(&mut self, to: Option<[f64; 2]>, out: &mut Vec<Message>) -> Result<()> {
+    fn act(&mut self, act: Act, out: &mut Vec<Message>) -> Result<()> {
         let Some(id) = self.id else {
             let mut bytes = vec![HELLO];
             out.extend(self.hello.take().map(|hello| hello.encode(&mut bytes)).map(|()| Message::binary(bytes)));
@@ -115,41 +191,20 @@ impl Dialect for Session {
             frame[0] |= GOT;
             put_varint(&mut frame, self.got);
         }
-        if to.is_some() && self.load.steers {
-            let Input { dx, dy, fire } = self.steering.next();
-            let command = fields! { "dx" => dx, "dy" => dy, "fire" => fire };
-            self.moves += 1;
-            frame[0] |= EVENTS;
-            Value::from(fields! { "op" => "input", "seq" => self.moves, "command" => command }).encode(&mut frame);
-            frame.push(0);
-        } else if let Some([x, y]) = to {
-            let requests = self.requests(id);
-            if !requests.is_empty() {
-                frame[0] |= EVENTS;
-                requests.iter().for_each(|request| request.encode(&mut frame));
-                frame.push(0);
+        match act {
+            Act::Wait => {}
+            Act::Move(to) => self.write_moves(id, to, &mut frame),
+            Act::Say(number) => {
+                let send = fields! { "op" => "send", "name" => "say", "payload" => number };
+                write_requests(&mut frame, EVENTS, &[send.into()]);
             }
-            frame[0] |= UPDATES;
-            for entity in (1..=self.spawned).map(|n| (id << 20) + n).chain([id]) {
-                let [x, y] = [x, y].map(|axis| (axis * 100.0).round() as u64);
-                let parts: [(&[u8], u64); 4] = [
-                    (&[OBJECT, 4, ID, INTEGER], entity),
-                    (&[TIME, TENTHS], micros / 100),
-                    (&[EPOCH, ZERO, SET, OBJECT, 2, X, HUNDREDTHS], x),
-                    (&[Y, HUNDREDTHS], y),
-                ];
-                for (lead, number) in parts {
-                    frame.extend(lead);
-                    put_varint(&mut frame, number << 1);
-                }
-            }
-            frame.push(0);
+            Act::Steer(input) => write_requests(&mut frame, LOOSE, &[self.input(input)]),
         }
         out.push(Message::binary(frame));
         Ok(())
     }
 
-    fn read(&mut self, message: Bytes, seen: Option<&mut Vec<f64>>, _: &mut Vec<Message>) -> Result<()> {
+    fn read(&mut self, message: Bytes, seen: Option<&mut Seen>, _: &mut Vec<Message>) -> Result<()> {
         match &*message {
             [HELLO, OBJECT, _, welcome @ ..] => self.id = Some(read_id(welcome)?),
             [MORE, part @ ..] => self.parts.extend(part),
@@ -165,7 +220,7 @@ impl Dialect for Session {
 
 fn read_id(mut entries: &[u8]) -> Result<u64> {
     loop {
-        if let (key, Some(id)) = entry(&mut entries)?
+        if let (key, Some(id)) = entry(&mut entries, &mut Found::default())?
             && key == u64::from(ID)
         {
             return Ok(id as u64);
@@ -185,14 +240,23 @@ fn read_packed(mut bytes: &[u8], seen: &mut Vec<f64>) -> Result<()> {
             mask = varint(&mut bytes)?;
         }
         for index in 0..mask.count_ones() {
-            seen.extend(value(&mut bytes)?.filter(|_| index == 0 && mask & 1 == 1));
+            seen.extend(value(&mut bytes, &mut Found::default())?.filter(|_| index == 0 && mask & 1 == 1));
         }
     }
     Ok(())
 }
 
+/// What an event holds, at any depth, under the keys that matter here.
+#[derive(Default)]
+struct Found {
+    id: Option<f64>,
+    x: Option<f64>,
+    payload: Option<f64>,
+    spawned: bool,
+}
+
 /// Passes over a value, and returns it if it is a whole or a decimal number.
-fn value(bytes: &mut &[u8]) -> Result<Option<f64>> {
+fn value(bytes: &mut &[u8], found: &mut Found) -> Result<Option<f64>> {
     let signed = |n: u64| ((n >> 1) as i64 ^ -((n & 1) as i64)) as f64;
     match bytes.try_get_u8()? {
         INTEGER => return Ok(Some(signed(varint(bytes)?))),
@@ -202,17 +266,25 @@ fn value(bytes: &mut &[u8]) -> Result<Option<f64>> {
         5 => skip(bytes, 4)?,
         6 => skip(bytes, 8)?,
         7 | 8 => varint(bytes).and_then(|length| skip(bytes, length))?,
-        9 => (0..varint(bytes)?).try_for_each(|_| value(bytes).map(drop))?,
-        OBJECT => (0..varint(bytes)?).try_for_each(|_| entry(bytes).map(drop))?,
+        9 => (0..varint(bytes)?).try_for_each(|_| value(bytes, found).map(drop))?,
+        OBJECT => (0..varint(bytes)?).try_for_each(|_| entry(bytes, found).map(drop))?,
         tag => bail!("unexpected tag {tag}"),
     }
     Ok(None)
 }
 
-fn entry(bytes: &mut &[u8]) -> Result<(u64, Option<f64>)> {
+fn entry(bytes: &mut &[u8], found: &mut Found) -> Result<(u64, Option<f64>)> {
     let key = varint(bytes)?;
     skip(bytes, if key & 1 == 1 { 0 } else { key >> 1 })?;
-    Ok((key, value(bytes)?))
+    let number = value(bytes, found)?;
+    match key {
+        PAYLOAD => found.payload = number,
+        SPAWNED => found.spawned = true,
+        _ if key == u64::from(ID) => found.id = number,
+        _ if key == u64::from(X) => found.x = number,
+        _ => {}
+    }
+    Ok((key, number))
 }
 
 fn skip(bytes: &mut &[u8], length: u64) -> Result<()> {
