@@ -33,8 +33,7 @@ pub fn draw(tables: &[(Load, Table)]) -> String {
         y += table.len() * LINE;
     }
     let (width, height) = (NAMES + FIGURES.len() * PANEL, y + 5 * LINE / 2);
-    let key =
-        "Shorter is better. A + marks a server that had filled its core. The floor is bare TCP that does no work. Latency is that of shots, messages and moves.";
+    let key = "Shorter is better. A + marks a server that had filled its core. The floor is bare TCP that does no work. Latency is that of shots, messages and moves.";
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12" fill="#1f2430">
 <title>Baton beside other relays</title>
@@ -50,7 +49,8 @@ pub fn draw(tables: &[(Load, Table)]) -> String {
 
 fn panel(x: usize, y: usize, is_cpu: bool, (title, figure): &Figure, table: &Table) -> Vec<String> {
     // Only the floor's CPU means anything.
-    let shown = || table.iter().enumerate().filter(|(_, (trial, _))| is_cpu || trial.server.protocol() != Protocol::Bare);
+    let shown =
+        || table.iter().enumerate().filter(|(_, (trial, _))| is_cpu || trial.server.protocol() != Protocol::Bare);
     let largest = shown().map(|(_, (_, runs))| runs.median(*figure)).fold(0.0, f64::max);
     let bars = shown().map(|(row, (trial, runs))| {
         let (value, y) = (runs.median(*figure), y + (row + 1) * LINE);

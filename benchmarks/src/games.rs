@@ -11,8 +11,8 @@ use crate::rules::rules_file;
 use crate::server::Server::{self, BatonBinary, BatonRust, Bun, BunBatching, Colyseus, FloorAtTick};
 use crate::trial::{Arrivals, Run, Table, Trial, cell};
 
-/// About half of what Colyseus can take on one core.
-const SHOOTER: Load = Load { steers: true, ..Load::new(25, 8, 30) };
+/// Well within what Colyseus can take on one core.
+const SHOOTER: Load = Load { steers: true, ..Load::new(30, 8, 30) };
 const MOVEMENT: Load = Load::new(125, 8, 20);
 const CHATTER: Load = Load { messages: 5, ..MOVEMENT };
 
@@ -27,31 +27,37 @@ struct Game {
     peers: &'static [Server],
 }
 
-fn games(folder: &str) -> [Game; 3] {
+fn games(folder: &str, rooms: Option<u16>) -> [Game; 3] {
+    let sized = |load: Load| Load { rooms: rooms.map_or(load.rooms, usize::from), ..load };
+    let [shooter, chatter, movement] = [SHOOTER, CHATTER, MOVEMENT].map(sized);
     let rules = rules_file("shooter.js");
     let scripted = |load| Trial::new(BatonBinary, load, &[&EVERY_TICK[..], &["--game", &rules]].concat());
     let paced = |load, flags: &[&str]| Trial::new(BatonBinary, load, &[&LIKE_THE_PEERS[..], flags].concat());
     let shooters = vec![
-        scripted(SHOOTER).named("Baton, JS rules"),
-        scripted(Load { predicts: true, ..SHOOTER }).named("Baton, JS rules, pages that predict"),
-        Trial::new(BatonRust, SHOOTER, &EVERY_TICK),
+        scripted(shooter).named("Baton, JS rules"),
+        scripted(Load { predicts: true, ..shooter }).named("Baton, JS, pages that predict"),
+        Trial::new(BatonRust, shooter, &EVERY_TICK),
     ];
-    let recording = paced(MOVEMENT, &["--record", folder]).named("Baton with `--record`");
+    let recording = paced(movement, &["--record", folder]).named("Baton with `--record`");
     [
-        Game { load: SHOOTER, own: shooters, peers: &[Colyseus] },
-        Game { load: CHATTER, own: vec![paced(CHATTER, &[]).named("Baton")], peers: &[Bun, BunBatching, Colyseus] },
-        Game { load: MOVEMENT, own: vec![paced(MOVEMENT, &[]).named("Baton"), recording], peers: &[Bun, FloorAtTick] },
+        Game { load: shooter, own: shooters, peers: &[Colyseus] },
+        Game { load: chatter, own: vec![paced(chatter, &[]).named("Baton")], peers: &[Bun, BunBatching, Colyseus] },
+        Game { load: movement, own: vec![paced(movement, &[]).named("Baton"), recording], peers: &[Bun, FloorAtTick] },
     ]
 }
 
 pub fn run(options: &Options) -> Result<()> {
     with_folder(|folder| {
         let (mut tables, batons) = (Vec::new(), options.batons()?);
-        for Game { load, own, peers } in games(folder) {
+        for Game { load, own, peers } in games(folder, options.rooms) {
             let mut trials = Vec::new();
             for (trial, baton) in own.iter().flat_map(|trial| batons.iter().map(move |baton| (trial, baton))) {
                 let file = if batons.len() > 1 { format!(", {}", baton.display()) } else { String::new() };
-                trials.push(Trial { name: format!("{}{file}", trial.name), baton: Some(baton.clone()), ..trial.clone() });
+                trials.push(Trial {
+                    name: format!("{}{file}", trial.name),
+                    baton: Some(baton.clone()),
+                    ..trial.clone()
+                });
             }
             trials.extend(peers.iter().map(|&peer| Trial::new(peer, load, &[])));
             trials.retain(|trial| options.wants(&format!("{load} {}", trial.name)));

@@ -20,6 +20,10 @@ pub struct Options {
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 4, value_parser = value_parser!(u64).range(1..=60))]
     pub warm_up: u64,
 
+    /// Play `games` in this many rooms, in place of each one's own number
+    #[arg(long, global = true, value_name = "COUNT", value_parser = value_parser!(u16).range(1..=1000))]
+    pub rooms: Option<u16>,
+
     /// Run only the trials whose title has all of these words, such as "256 baton". Commas separate alternatives
     #[arg(long, global = true, value_name = "WORDS", default_value = "")]
     pub only: String,

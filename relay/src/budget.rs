@@ -1,5 +1,6 @@
 //! How much of the processor a hook may use. A process that is paused or starved has used none.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -18,6 +19,14 @@ pub(crate) const HOOK_TIME: Duration = Duration::from_millis(250);
 pub(crate) const OVERRUNS: usize = 5;
 const REMEMBERED: Duration = Duration::from_secs(60);
 
+/// Reading a thread's CPU time takes a system call, which costs as much as a small hook. For this long after one, the
+/// thread is taken to have run without a break. That can give a hook as much more time, and never less.
+const READING_KEPT: Duration = Duration::from_millis(2);
+
+thread_local! {
+    static LAST_READING: Cell<Option<Stopwatch>> = const { Cell::new(None) };
+}
+
 /// Times one hook, on the thread that runs it.
 #[derive(Clone, Copy)]
 pub(crate) struct Stopwatch {
@@ -27,7 +36,11 @@ pub(crate) struct Stopwatch {
 
 impl Stopwatch {
     pub fn start() -> Self {
-        Self { wall: Instant::now(), cpu: ThreadTime::now().as_duration() }
+        let wall = Instant::now();
+        let recent = LAST_READING.get().filter(|last| wall - last.wall < READING_KEPT);
+        let reading = recent.unwrap_or_else(|| Self { wall, cpu: ThreadTime::now().as_duration() });
+        LAST_READING.set(Some(reading));
+        Self { wall, cpu: reading.cpu + (wall - reading.wall) }
     }
 
     pub fn is_overdue(&self) -> bool {

@@ -1,8 +1,8 @@
-//! Rooms on a busy relay, which read their sockets once an interval.
+//! Rooms on a busy relay, which read and write once an interval, and at each tick.
 
 use std::time::Duration;
 
-use baton_client::{Join, SendOptions, fields};
+use baton_client::{Join, Room, SendOptions, fields};
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -11,17 +11,17 @@ use crate::support::{Peer, Relay, baton, meanwhile, messages, number, play};
 const IN_ROUNDS: &str = "baton_rooms_in_rounds";
 
 /// A relay on one thread, and the idle connections that make it count as busy.
-async fn busy_relay() -> (Relay, Vec<Peer>) {
+async fn busy_relay(more_flags: &[&str]) -> (Relay, Vec<Peer>) {
     let flags = ["--port", "0", "--send-interval", "50", "--away-after", "600000", "--webtransport"];
-    let relay = Relay::run(baton(&flags).env("TOKIO_WORKER_THREADS", "1"));
+    let relay = Relay::run(baton(&flags).args(more_flags).env("TOKIO_WORKER_THREADS", "1"));
     let paths: Vec<_> = (0..200).map(|n| format!("/?room=idle-{}", n / 20)).collect();
     let idle = join_all(paths.iter().map(|path| relay.peer(path))).await;
     (relay, idle)
 }
 
 #[tokio::test]
-async fn state_flows_in_rounds_until_a_message_ends_them() {
-    let (relay, _idle) = busy_relay().await;
+async fn state_and_messages_flow_in_rounds_until_the_room_falls_quiet() {
+    let (relay, _idle) = busy_relay(&[]).await;
     let mut ann = relay.join(Join::room("den").no_webtransport()).await;
     let mut bo = meanwhile([&mut ann], relay.join(Join::room("den"))).await;
     play("one is on each transport", [&mut ann, &mut bo], |[_, bo]| bo.transport() == "webtransport").await;
@@ -47,8 +47,30 @@ async fn state_flows_in_rounds_until_a_message_ends_them() {
 }
 
 #[tokio::test]
+async fn rules_tick_and_answer_in_rounds() {
+    let (relay, _idle) = busy_relay(&["--game", concat!(env!("CARGO_MANIFEST_DIR"), "/sockets/rounds.js")]).await;
+    let mut ann = relay.join(Join::room("den")).await;
+    let (id, mut count) = (ann.id(), 0.0);
+    let mut steer = |ann: &mut Room| {
+        count += 1.0;
+        ann.input(fields! { "count" => count }).unwrap();
+        count
+    };
+    tokio::select! {
+        () = play("rounds start", [&mut ann], |[ann]| steer(ann) < 0.0) => {}
+        () = relay.metric_when(IN_ROUNDS, |rooms| rooms == 1.0) => {}
+    }
+    let given = steer(&mut ann);
+    play("a newer command is applied", [&mut ann], |[ann]| steer(ann) > 0.0 && number(ann, id, "count") > Some(given))
+        .await;
+    ann.send("echo", 7, SendOptions::default()).unwrap();
+    play("the rules answer", [&mut ann], |[ann]| steer(ann) > 0.0 && messages(ann) == [7]).await;
+    assert_eq!(ann.stats().reconnects, 0);
+}
+
+#[tokio::test]
 async fn peers_join_leave_and_are_closed_between_rounds() {
-    let (relay, _idle) = busy_relay().await;
+    let (relay, _idle) = busy_relay(&[]).await;
     let mut walker = relay.peer("/?room=den").await;
     let walk = async {
         for x in 0.. {

@@ -42,6 +42,8 @@ export interface Updates {
   /** It follows the first `player`. */
   papers(player: Id, data: Value, claims: Value): void;
   gone(id: Id): void;
+  /** `rows` has an id and a number for each of the `names`, and so on for each further entity. */
+  numbers(names: Vec<Name>, rows: Vec<Value>): void;
 }
 
 export interface Commands {

@@ -7,7 +7,7 @@ export const HOOKS = ["move", "open", "close", "admit", "allow", "join", "leave"
 
 /** @type {(keyof import("./boundary-types").Updates)[]} */
 // prettier-ignore
-export const UPDATES = ["reset", "time", "room", "entity", "fields", "player", "papers", "gone"];
+export const UPDATES = ["reset", "time", "room", "entity", "fields", "player", "papers", "gone", "numbers"];
 
 /** @type {(keyof import("./boundary-types").Commands)[]} */
 // prettier-ignore

@@ -20,7 +20,7 @@ export function calleeOf(rules, onThrow) {
     const original = globalThis.structuredClone;
     globalThis.structuredClone = clone;
     try {
-      return run(decode(request));
+      return run.apply(null, decode(request));
     } catch (thrown) {
       onThrow?.(thrown);
       throw thrown;

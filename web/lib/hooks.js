@@ -9,13 +9,17 @@ import { createWorld } from "./world.js";
 
 /** @typedef {import("./boundary-types").Hooks} Hooks */
 
+// Taken before the relay has its slow built-ins look at the clock. In QuickJS, `for…in` costs twice as much.
+const { keys } = Object;
+
 /**
  * @template T
  * @param {string} hook
  * @param {T} result
  */
 function settled(hook, result) {
-  if (result instanceof Promise) throw new TypeError(`The rules' \`${hook}\` cannot be async: use world.after.`);
+  if (typeof result === "object" && result instanceof Promise)
+    throw new TypeError(`The rules' \`${hook}\` cannot be async: use world.after.`);
   return result;
 }
 
@@ -28,26 +32,32 @@ function settled(hook, result) {
 function mover(rules, plain) {
   /** @type {Record<string, unknown>} */
   const shared = {};
+  /** @type {import("./boundary-values").Moved[2]} */
+  let effects;
+  /** @type {(name: string, payload?: unknown) => void} */
+  const effect = (name, payload) => void (effects ??= []).push({ name, payload: plain(payload, name) });
+  const [first, again] = [false, true].map((replay) => ({ shared, replay, effect }));
   return (state, input, dt, replay, changes) => {
     for (let at = 0; at < changes.length; at += 3) {
       if (changes[at + 1] === SET) put(shared, changes[at], changes[at + 2]);
       else delete shared[changes[at]];
     }
-    /** @type {ReturnType<import("./boundary-types").Hooks["move"]>} */
-    const moved = { state };
-    /** @type {(name: string, payload?: unknown) => void} */
-    const effect = (name, payload) => void (moved.effects ??= []).push({ name, payload: plain(payload, name) });
-    rules.move?.(state, input, dt, { shared, replay, effect });
-    for (const name in state) {
+    effects = undefined;
+    rules.move?.(state, input, dt, replay ? again : first);
+    /** @type {string[] | undefined} */
+    let notFinite;
+    const names = keys(state);
+    for (let at = 0; at < names.length; at++) {
+      const name = names[at];
       const value = state[name];
       if (typeof value !== "number") {
         if (value !== undefined) state[name] = plain(value, name);
-      } else if (!Number.isFinite(value)) {
+      } else if (value - value !== 0) {
         delete state[name];
-        (moved.notFinite ??= []).push(name);
+        (notFinite ??= []).push(name);
       }
     }
-    return moved;
+    return notFinite || effects ? [state, notFinite, effects] : [state];
   };
 }
 
@@ -82,7 +92,7 @@ function verdictsOf(rules, world) {
  * @param {Record<string, any>} rules
  * @param {import("./mirror.js").Obey} obey
  * @param {() => void} [begun] is told when the mirror is up to date and the game's own code begins
- * @returns {(request: any[]) => unknown}
+ * @returns {(hook: number, updates: any[] | null, ...args: unknown[]) => unknown}
  */
 export function hooksOf(rules, obey, begun) {
   const { mirror, world } = createWorld(obey);
@@ -136,16 +146,17 @@ export function hooksOf(rules, obey, begun) {
   };
   const numbered = HOOKS.map((name) => /** @type {(...args: any[]) => unknown} */ (hooks[name]));
 
-  return (request) => {
-    const hook = numbered[request[0]];
+  // No hook has more arguments, and in QuickJS a list of them would cost as much as a small hook.
+  return (number, updates, a, b, c, d, e) => {
+    const hook = numbered[number];
     if (hook === hooks.move) {
       begun?.();
-      return hook.apply(null, request[1]);
+      return hook(a, b, c, d, e);
     }
     try {
-      mirror.beginHook(request[2]);
+      mirror.beginHook(updates);
       begun?.();
-      const answer = hook.apply(null, request[1]);
+      const answer = hook(a, b, c, d, e);
       mirror.store(true);
       return answer;
     } finally {

@@ -243,6 +243,19 @@ export class Mirror {
     this.#entries.get(id)?.state.update(patch);
   }
 
+  /** @type {Updates["numbers"]} */
+  numbers(names, rows) {
+    const entries = this.#entries;
+    const count = names.length;
+    for (let at = 0, end = rows.length; at < end;) {
+      const { target, before } = /** @type {Entry} */ (entries.get(rows[at++])).state;
+      for (let place = 0; place < count; place++) {
+        if (before) delete before[names[place]];
+        target[names[place]] = rows[at++];
+      }
+    }
+  }
+
   /** @type {Updates["player"]} */
   player(player) {
     const entry = /** @type {Entry} */ (this.#entries.get(player.id));

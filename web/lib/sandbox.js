@@ -3,7 +3,7 @@
 import { hooksOf } from "./hooks.js";
 import { installGlobals } from "./sandbox-globals.js";
 import { watchBuiltIns } from "./sandbox-watch.js";
-import { describe, guard } from "./script.js";
+import { describe, failure, guard } from "./script.js";
 import { storable } from "./storable.js";
 
 /** The places in a stack trace that an error names. */
@@ -33,6 +33,14 @@ export function connect(rules, obey, startClock) {
   const run = hooksOf(rules, obey, startClock);
   return {
     describe: () => guard(() => storable(describe(rules), []), unchanged),
-    call: (/** @type {any[]} */ request) => guard(() => run(request), unchanged, FRAMES),
+    /** @type {typeof run} */
+    call(hook, updates, a, b, c, d, e) {
+      try {
+        const answer = run(hook, updates, a, b, c, d, e);
+        return answer === undefined ? null : [answer];
+      } catch (error) {
+        return failure(error, FRAMES);
+      }
+    },
   };
 }

@@ -62,17 +62,25 @@ export function describe(rules) {
  * @template T
  * @param {() => unknown} run
  * @param {(outcome: unknown[]) => T} pack
- * @param {number} [depth] how many places of the stack to name. Of a package's, only the one that threw counts
  */
-export function guard(run, pack, depth = 1) {
+export function guard(run, pack) {
   try {
     return pack([run()]);
   } catch (error) {
-    const frames = String(/** @type {Error} */ (error)?.stack ?? "").split("\n");
-    const places = frames
-      .filter((line) => /:\d+/.test(line) && /^\s+at |@/.test(line) && !/\bbaton(-\w+)?\.js/.test(line))
-      .filter((line, index) => !index || !line.includes("node_modules"))
-      .map((line) => line.trim());
-    return pack([null, { code: "rules", message: [`${error}`, ...places.slice(0, depth)].join(" ") }]);
+    return pack(failure(error, 1));
   }
+}
+
+/**
+ * The outcome of code that threw.
+ * @param {unknown} error
+ * @param {number} depth how many places of the stack to name. Of a package's, only the one that threw counts
+ */
+export function failure(error, depth) {
+  const frames = String(/** @type {Error} */ (error)?.stack ?? "").split("\n");
+  const places = frames
+    .filter((line) => /:\d+/.test(line) && /^\s+at |@/.test(line) && !/\bbaton(-\w+)?\.js/.test(line))
+    .filter((line, index) => !index || !line.includes("node_modules"))
+    .map((line) => line.trim());
+  return [null, { code: "rules", message: [`${error}`, ...places.slice(0, depth)].join(" ") }];
 }

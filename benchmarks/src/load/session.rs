@@ -67,6 +67,7 @@ pub struct Session {
 impl Session {
     pub fn new(number: usize, load: super::Load) -> Self {
         let (mut hello, now) = (fields! { "baton" => 1, "secret" => format!("{number:032}") }, Instant::now());
+        hello.set("trends", true);
         if load.predicts {
             hello.set("predict", Vec::<Value>::new());
         }

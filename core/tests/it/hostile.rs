@@ -34,6 +34,7 @@ fn hello_keys() -> Vec<(&'static str, Json)> {
         ("guest", json!("fedcba9876543210")),
         ("resume", json!(false)),
         ("patches", json!(true)),
+        ("trends", json!(true)),
         ("maxPlayers", json!(1)),
         ("minPlayers", json!(99)),
         ("settings", json!({"locked": true, "laps": 0})),
@@ -178,6 +179,10 @@ fn play(seed: u64, setting: Setting, tame: bool) -> Vec<String> {
         sim.try_join(with(|join: &mut JoinOptions| (join.room, join.name) = (Some("main".into()), name.into())))
             .unwrap()
     });
+    if setting == Setting::NoRules {
+        // Anyone may write the shared state, and the cheat's first patch would make an object of a missing field.
+        sim.set(honest[0], SHARED, fields! { "log" => Value::list([0]) });
+    }
     let mut cheat = first.unwrap_or_else(|| enter(&mut sim, random, setting, tame));
     for round in 0..40 {
         let targets: Vec<u64> = sim.room().entities().map(|entity| entity.id.0).collect();

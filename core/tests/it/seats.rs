@@ -81,6 +81,7 @@ fn a_guest_has_one_seat_and_may_come_back_after_a_kick() {
         sim.act(ann, |client, _| client.kick(id, "idle")).unwrap();
         sim.run(500.0);
         let again = visit(&mut sim, "b", |_| {}).unwrap();
+        sim.run(500.0);
         assert_eq!(sim.client(ann).player(sim.id(again)).unwrap().identity, Some(identity));
     }
 }

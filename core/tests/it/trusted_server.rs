@@ -37,6 +37,7 @@ fn code(sim: &Sim, who: Who) -> Option<Code> {
 fn it_leads_with_no_seat_and_speaks_with_authority() {
     let (mut sim, server) = served();
     let [ann, bo] = ["ann", "bo"].map(|name| sim.join(name));
+    sim.run(500.0);
     assert!(holds_both_roles(&sim, server));
     assert_eq!(sim.client(ann).players().map(|player| player.slot).collect::<Vec<_>>(), [1, 2]);
     let flag = sim.spawn(server, "flag", fields! { "x" => 5 });

@@ -114,7 +114,13 @@ impl Disk {
             queue.bytes = 0;
             queue.files.retain(|&id, file| {
                 let ended = file.ended;
-                batch.extend((ended || !file.lines.is_empty()).then(|| (id, std::mem::take(file))));
+                if ended || !file.lines.is_empty() {
+                    // Growing a buffer from nothing costs the room more than its lines do.
+                    let next = Waiting { lines: Vec::with_capacity(file.lines.len() * 5 / 4), ..Waiting::default() };
+                    batch.push((id, std::mem::replace(file, next)));
+                } else {
+                    file.lines.shrink_to_fit();
+                }
                 !ended
             });
         }

@@ -62,7 +62,9 @@ fn line(value: &impl Serialize) -> Vec<u8> {
 }
 
 pub(super) fn encode(frame: &Frame) -> Vec<u8> {
-    line(&frame.to_value())
+    let mut line = frame.to_json();
+    line.push(b'\n');
+    line
 }
 
 pub(super) fn decode(line: &[u8]) -> baton_internal::Result<Frame> {

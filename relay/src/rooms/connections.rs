@@ -23,14 +23,17 @@ struct Woken {
     /// The room's rules have something for it.
     rules: bool,
     room: Option<Waker>,
+    /// Connections do not wake the room, which will look by itself.
+    deaf: bool,
 }
 
 impl Ready {
-    /// Moves them into `empty`. If there are none and the rules have nothing, `cx` is woken by the next.
-    pub fn poll_take(&self, cx: &Context, empty: &mut Vec<ConnId>) -> Poll<()> {
+    /// Moves them into `empty` if the room is `listening` or its rules have something for it. Otherwise `cx` is woken
+    /// when that is so.
+    pub fn poll_take(&self, cx: &Context, listening: bool, empty: &mut Vec<ConnId>) -> Poll<()> {
         let mut woken = lock(&self.0);
-        if !std::mem::take(&mut woken.rules) && woken.connections.is_empty() {
-            woken.room = Some(cx.waker().clone());
+        if !std::mem::take(&mut woken.rules) && (!listening || woken.connections.is_empty()) {
+            (woken.room, woken.deaf) = (Some(cx.waker().clone()), !listening);
             return Poll::Pending;
         }
         std::mem::swap(&mut woken.connections, empty);
@@ -41,7 +44,7 @@ impl Ready {
         let room = {
             let mut woken = lock(&self.0);
             mark(&mut woken);
-            woken.room.take()
+            if woken.rules || !woken.deaf { woken.room.take() } else { None }
         };
         if let Some(room) = room {
             room.wake();

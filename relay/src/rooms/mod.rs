@@ -18,6 +18,7 @@ mod reporter;
 mod rules_thread;
 mod saver;
 mod task;
+mod threads;
 
 pub(crate) use directory::Directory;
 pub(crate) use errand::Errand;

@@ -25,7 +25,7 @@ use super::handle::{Command, Commands};
 use super::joining::{JoinPolicy, Refusal};
 use super::keeper::Keeper;
 use super::opening::{Opened, RoomSetup, open};
-use super::pace::Pace;
+use super::pace::{Pace, Ticks};
 use super::reporter::Reporter;
 use super::rules_thread::RulesThread;
 use super::saver::{Pause, Saver};
@@ -135,11 +135,11 @@ async fn play(
         if timer.deadline() != deadline {
             timer.as_mut().reset(deadline);
         }
-        let listening = task.pace.round_at().is_none();
+        let listening = !task.pace.is_in_rounds();
         let command = poll_fn(|cx| {
             let command = if let Poll::Ready(command) = commands.poll_recv(cx) { command } else { None };
             let called = timer.as_mut().poll(cx).is_ready() || command.is_some();
-            let stirred = (called || listening) && task.ready.poll_take(cx, &mut woken).is_ready();
+            let stirred = task.ready.poll_take(cx, called || listening, &mut woken).is_ready();
             if called || stirred {
                 return Poll::Ready(command);
             }
@@ -149,7 +149,7 @@ async fn play(
         .await;
 
         let now = task.now();
-        task.pace.wake(now - due);
+        task.pace.wake(now, due);
         if task.pace.take_round(now) {
             woken.clear();
             woken.extend(task.connections.keys());
@@ -216,7 +216,7 @@ impl Task {
 
     fn give_rules_a_thread(&mut self) {
         let (name, ready) = (self.room.info().name.clone(), self.ready.clone());
-        self.room.wrap_runner(|runner| Box::new(RulesThread::new(runner, name, ready.into())));
+        self.room.wrap_runner(|runner| Box::new(RulesThread::new(runner, &name, ready.into())));
     }
 
     /// A room that the database has failed to take stays awake, so that its players can still come back to it.
@@ -246,9 +246,10 @@ impl Task {
 
     fn review(&mut self, now: Millis, load: &dyn Fn() -> usize, all_read: bool) {
         let busy = || load() >= BUSY * Handle::current().metrics().num_workers();
-        let polled = self.pace.round_at().is_some();
-        self.pace.review(now, self.connections.len(), all_read && self.room.can_wait(now), busy);
-        if polled != self.pace.round_at().is_some() {
+        let polled = self.pace.is_in_rounds();
+        let ticks = self.room.tick_period().map(|period| Ticks { next: self.room.next_tick(), period });
+        self.pace.review(now, self.connections.len(), ticks, all_read && self.room.can_wait(), busy);
+        if polled != self.pace.is_in_rounds() {
             self.connections.values_mut().for_each(|open| open.set_polled(!polled));
             self.meter.in_rounds.set(!polled);
         }
@@ -373,7 +374,7 @@ impl Task {
                         }
                         self.reporter.entered(&self.room, now, opener);
                         let mut open = OpenConnection::new(id, *applicant, &self.ready);
-                        open.set_polled(self.pace.round_at().is_some());
+                        open.set_polled(self.pace.is_in_rounds());
                         self.connections.insert(id, open);
                     }
                     Err(error) => drop(refuse.send((applicant, Refusal::Denied(error)))),

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use baton_internal::{Name, Value, shared_name};
-use rquickjs::function::This;
+use rquickjs::function::{Args, This};
 use rquickjs::object::Property;
 use rquickjs::{Array, BigInt, Coerced, Ctx, Exception, Function, Object, Result, Type, TypedArray};
 
@@ -11,6 +11,27 @@ const LEVELS: usize = 112;
 
 /// Beyond this a whole number is a `BigInt`.
 const EXACT: u64 = 1 << 53;
+
+/// The lists that are made in one call. Item by item, QuickJS would move each several times as it grows.
+const MADE_AT_ONCE: std::ops::Range<usize> = 2..4096;
+
+/// Call it before [`to_js`].
+pub(super) fn prepare(ctx: &Ctx) -> Result<()> {
+    let list_of: Function = ctx.eval("(...items) => items")?;
+    ctx.store_userdata(list_of).map(drop).map_err(|_| Exception::throw_internal(ctx, "the sandbox is in use"))
+}
+
+/// Calls `function` with `values` as its arguments.
+pub(super) fn call<'js, 'a>(
+    function: &Function<'js>,
+    values: impl Iterator<Item = &'a Value>,
+) -> Result<rquickjs::Value<'js>> {
+    let mut arguments = Args::new(function.ctx().clone(), values.size_hint().0);
+    for value in values {
+        arguments.push_arg(to_js(function.ctx(), value)?)?;
+    }
+    arguments.apply(function)
+}
 
 pub(super) fn to_js<'js>(ctx: &Ctx<'js>, value: &Value) -> Result<rquickjs::Value<'js>> {
     Ok(match value {
@@ -21,6 +42,10 @@ pub(super) fn to_js<'js>(ctx: &Ctx<'js>, value: &Value) -> Result<rquickjs::Valu
         Value::Float(n) => rquickjs::Value::new_float(ctx.clone(), *n),
         Value::Str(text) => rquickjs::String::from_str(ctx.clone(), text)?.into_value(),
         Value::Bytes(bytes) => TypedArray::<u8>::new_copy(ctx.clone(), bytes)?.into_value(),
+        Value::List(items) if MADE_AT_ONCE.contains(&items.len()) => {
+            let list_of = ctx.userdata::<Function>().expect("the context has been prepared");
+            call(&list_of, items.iter())?
+        }
         Value::List(items) => {
             let list = Array::new(ctx.clone())?;
             for (index, item) in items.iter().enumerate() {
@@ -70,6 +95,9 @@ impl Reader {
         if let Some(text) = value.as_string() {
             return self.text(text).map(Value::Str);
         }
+        if let Some(list) = value.as_array().filter(|_| levels > 0) {
+            return self.list(list, levels - 1);
+        }
         match (value.type_of(), value.as_object()) {
             (Type::Undefined | Type::Null, _) => Ok(Value::Null),
             (Type::Bool, _) => value.get().map(Value::Bool),
@@ -78,7 +106,6 @@ impl Reader {
                 let parsed = digits.parse::<i64>().map(Value::from).or(digits.parse::<u64>().map(Value::from));
                 parsed.map_err(|_| Exception::throw_type(ctx, "an integer of over 64 bits cannot be sent"))
             }
-            (Type::Array, Some(list)) if levels > 0 => self.list(list, levels - 1),
             (Type::Object, Some(array)) if array.is_typed_array::<u8>() => {
                 self.spend(ctx, array.get("length")?).and_then(|()| bytes_of(array)).map(Value::from)
             }
@@ -90,13 +117,14 @@ impl Reader {
     fn text(&mut self, text: &rquickjs::String) -> Result<Name> {
         let bytes = text.clone().to_cstring()?;
         self.spend(text.ctx(), bytes.len())?;
-        Ok(shared_name(&String::from_utf8_lossy(bytes.as_bytes())))
+        let bytes = bytes.as_bytes();
+        Ok(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), shared_name))
     }
 
-    fn list(&mut self, list: &Object, levels: usize) -> Result<Value> {
-        let length: u32 = list.get(rquickjs::atom::PredefinedAtom::Length)?;
-        self.spend(list.ctx(), length as usize * size_of::<Value>())?;
-        let mut items = Vec::with_capacity(length as usize);
+    fn list(&mut self, list: &Array, levels: usize) -> Result<Value> {
+        let length = list.len();
+        self.spend(list.ctx(), length.saturating_mul(size_of::<Value>()))?;
+        let mut items = Vec::with_capacity(length);
         for index in 0..length {
             items.push(self.value(&list.get(index)?, levels)?);
         }

@@ -6,7 +6,7 @@ use baton_internal::rules::fatal;
 use baton_internal::{Code, Error, Result, Value, script};
 use rquickjs::{Coerced, Context, Ctx, Exception, Function, Module, Object, Runtime, TypedArray};
 
-use super::convert::{bytes_of, from_js, to_js};
+use super::convert::{self, bytes_of, from_js, to_js};
 use super::loader::Modules;
 use crate::budget::{HOOK_TIME, Overruns, Stopwatch};
 use crate::modules::Program;
@@ -85,10 +85,10 @@ impl Sandbox {
     }
 
     pub fn call(&self, request: &Value) -> Result<Value> {
-        self.relocated(self.enter(|ctx| {
-            let call: Function = ctx.globals().get(CALL)?;
-            from_js(&call.call((to_js(ctx, request)?,))?, MEMORY_BYTES)
-        })?)
+        let request = request.as_list().unwrap_or_default();
+        self.relocated(
+            self.enter(|ctx| from_js(&convert::call(&ctx.globals().get(CALL)?, request.iter())?, MEMORY_BYTES))?,
+        )
     }
 
     /// A packed outcome, whose error has the author's own lines.
@@ -132,6 +132,7 @@ fn load<'js>(ctx: &Ctx<'js>, modules: &Modules, clock: &Clock, print: Print) -> 
         let (module, finished) = module.eval()?;
         finished.finish::<()>().map(|()| module)
     };
+    convert::prepare(ctx)?;
     let library = evaluate(Module::declare(ctx.clone(), LIBRARY.0, LIBRARY.1)?)?;
     library.get::<_, Function>("prepare")?.call::<_, ()>((natives(ctx, clock.clone(), print)?,))?;
 

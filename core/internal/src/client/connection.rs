@@ -70,7 +70,13 @@ pub(super) struct Connection {
 
 impl Connection {
     pub fn new(options: JoinOptions, secret: &str) -> Self {
-        let claim = Claim { baton: PROTOCOL_VERSION, secret: Some(secret.into()), patches: true, ..Claim::default() };
+        let claim = Claim {
+            baton: PROTOCOL_VERSION,
+            secret: Some(secret.into()),
+            patches: true,
+            trends: true,
+            ..Claim::default()
+        };
         Self {
             hello: Hello { options, encoding: Encoding::Binary, claim },
             stage: Stage::Waiting,

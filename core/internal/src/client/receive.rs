@@ -108,7 +108,7 @@ impl Client {
         }
         if newest {
             let mut updates = frame.updates;
-            packed::read(frame.packed, time.millis(), self.replica.shapes(), &mut updates)?;
+            packed::read((frame.packed, frame.trending), time.millis(), self.replica.shapes(), &mut updates)?;
             for update in updates {
                 self.requests.channel.note_fresh(number, &update);
                 self.on_update(now, update);

@@ -242,7 +242,9 @@ impl Replica {
         while self.shapes.len() <= handle as usize {
             self.shapes.push(None);
         }
-        self.shapes[handle as usize] = Some(Shape { id: sync.update.id, fields });
+        let shape = &mut self.shapes[handle as usize];
+        let trend = shape.as_ref().map(|old| old.trend.clone()).unwrap_or_default();
+        *shape = Some(Shape { id: sync.update.id, fields, trend });
         Ok(())
     }
 

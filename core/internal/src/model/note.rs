@@ -58,18 +58,20 @@ impl Note {
         fields
     }
 
-    /// Keeps what rounding took from a simulation's `result` when it became `stored`.
-    pub fn keep_exact(&mut self, result: &Fields, stored: &Fields, kind: Kind) {
-        let stepped = result.iter().filter(|(name, _)| kind.get(name).step.is_some());
-        let exact = stepped.map(|(name, value)| (name.clone(), kind.get(name).limited(value)));
-        self.exact = exact
-            .filter(|(name, value)| stored.get(name) != Some(value) && rounds_to(value, stored, name, kind))
-            .collect();
-        let mut weight = 0;
-        self.exact.retain(|name, value| {
-            weight += name.len() + value.weight() + 8;
-            weight <= EXACT_BYTES
-        });
+    /// What rounding took from a simulation's `result` when it became `stored`.
+    pub fn exact_part(result: &Fields, stored: &Fields, kind: Kind) -> Fields {
+        let (mut exact, mut weight) = (Fields::new(), 0);
+        for (name, value) in result.iter().filter(|(name, _)| kind.get(name).step.is_some()) {
+            let value = kind.get(name).limited(value);
+            if stored.get(name) != Some(&value) && rounds_to(&value, stored, name, kind) {
+                weight += name.len() + value.weight() + 8;
+                if weight > EXACT_BYTES {
+                    break;
+                }
+                exact.put(name, value);
+            }
+        }
+        exact
     }
 
     /// The part that a viewer may know. `shows` says which of the entity's fields it is sent.

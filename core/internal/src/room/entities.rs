@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 
 use super::alarm::Alarm;
 use super::patch_log::PatchLog;
+use super::replicate::SentTrend;
 use super::replicate::chunk::ChunkCache;
 use crate::model::Meta;
 use crate::store::{self, Store};
@@ -35,6 +36,7 @@ pub(super) struct Sending {
     /// The audiences that its spawner had declared for itself, where they are not the room's.
     pub private: Box<[(Name, Audience)]>,
     pub chunks: RefCell<ChunkCache>,
+    pub trend: SentTrend,
     pub patches: Option<Box<PatchLog>>,
     /// Whether it is in [`Entities::changed`].
     listed: bool,

@@ -2,7 +2,7 @@
 //!
 //! The room's own rules need none of this: their store has made the same checks already.
 
-use super::requests::not_a_players;
+use super::requests::{check_spawn_id, not_a_players};
 use super::roster::Roster;
 use super::rules_port::RulesPort;
 use crate::model::id::{ENGINE, SPAWNED_IDS};
@@ -11,7 +11,7 @@ use crate::model::schema::{INPUT_ACK, NOTE};
 use crate::model::{Meta, check_name};
 use crate::rules::Duty;
 use crate::store::Store;
-use crate::{Error, Fields, Request, Result, RoomTime, Update, Value, Writer, keyed_id};
+use crate::{Error, Fields, Request, Result, RoomTime, Update, Value, Writer};
 
 /// What a note may weigh, since it counts against no quota. An avatar's holds a command too, and a count for each kind.
 const NOTE_BYTES: usize = EXACT_BYTES + 128;
@@ -34,9 +34,7 @@ pub(super) fn rehearse<T: Default>(store: &mut Store<T>, requests: &mut [Request
 fn try_request<T: Default>(store: &mut Store<T>, request: &mut Request, cast: &Cast) -> Result {
     match request {
         Request::Spawn { id, kind, set, options, .. } => {
-            if options.key.as_deref().map_or(!SPAWNED_IDS.contains(&id.0), |key| *id != keyed_id(key)) {
-                return Err(Error::invalid(format!("the id {id} is not the rules' to give")));
-            }
+            check_spawn_id(*id, options, SPAWNED_IDS, "the rules'")?;
             let mut update = Update::new(*id, std::mem::take(set));
             let owner = store.check_spawn(kind, &mut update, options, None)?;
             let meta = Meta { kind: kind.clone(), owner, epoch: 0, options: options.clone() };

@@ -2,10 +2,12 @@
 //!
 //! A table changes nothing in the room. It checks a request, rounds its values, and says where it goes.
 
+use std::ops::Range;
+
 use super::state::State;
 use crate::model::check_name;
 use crate::model::id::BLOCK;
-use crate::{Code, Error, Fields, Id, Request, Result, SHARED, Update, Value, keyed_id};
+use crate::{Code, Error, Fields, Id, Request, Result, SHARED, SpawnOptions, Update, Value, keyed_id};
 
 /// Where a player's request goes.
 #[derive(Debug, PartialEq)]
@@ -29,9 +31,7 @@ pub(super) fn without_rules(state: &State, player: Id, request: &mut Request) ->
     match request {
         Request::Spawn { id, kind, set, options, .. } => {
             options.check(kind)?;
-            if options.key.as_deref().map_or(id.0 / BLOCK != player.0, |key| *id != keyed_id(key)) {
-                return Err(Error::invalid(format!("the id {id} is not the spawner's to give")));
-            }
+            check_spawn_id(*id, options, player.0 * BLOCK..(player.0 + 1) * BLOCK, "the spawner's")?;
             if options.key.is_some() && entities.get(*id).is_some_and(|first| first.meta.options.key == options.key) {
                 return Ok(Route::Taken);
             }
@@ -211,6 +211,12 @@ pub(super) fn check_command(state: &State, player: Id, request: &Request) -> Res
         Request::Start {} => state.info().check_start(&mut state.roster.players().map(|player| (player, player.ready))),
         _ => Ok(()),
     }
+}
+
+/// An entity with a key has that key's id. Any other has one of its spawner's `own`.
+pub(super) fn check_spawn_id(id: Id, options: &SpawnOptions, own: Range<u64>, whose: &str) -> Result {
+    let is_right = options.key.as_deref().map_or(own.contains(&id.0), |key| id == keyed_id(key));
+    if is_right { Ok(()) } else { Err(Error::invalid(format!("the id {id} is not {whose} to give"))) }
 }
 
 pub(super) fn not_a_players() -> Error {

@@ -88,8 +88,7 @@ pub struct Room {
     pub(super) connections: Connections,
     pub(super) alarm: Alarm,
     pub(super) notices: VecDeque<Notice>,
-    /// When a session last sent anything but state.
-    pub(super) hurried_at: RoomTime,
+    pub(super) polled_at: RoomTime,
 }
 
 /// Telling of changes.
@@ -582,9 +581,7 @@ pub(super) const STREAMS: std::ops::Range<u64> = 1..1 << 48;
 /// Requests. An error of a `receive…` method is the connection's own fault, and closes it.
 impl Room {
     pub(super) fn receive_frame(&mut self, now: RoomTime, player: Id, bytes: &[u8]) -> Result {
-        if !self.broadcast.replicator.receive(now, player, bytes, &self.state, &mut self.alarm)? {
-            self.hurried_at = now;
-        }
+        self.broadcast.replicator.receive(now, player, bytes, &self.state, &mut self.alarm)?;
         self.serve(now, player);
         let Some(port) = self.author.port() else { return Ok(()) };
         let hosts = self.state.info().host == Some(player);
@@ -666,11 +663,9 @@ impl Room {
         match (request, by) {
             (Request::Write { update }, _) => {
                 self.editor(now).write(by, &update);
-                self.author
-                    .port_mut()
-                    .filter(|_| by.is_some())
-                    .into_iter()
-                    .for_each(|port| port.tell_of_write(now, update.clone()));
+                if let Some(port) = self.author.port_mut().filter(|_| by.is_some()) {
+                    port.tell_of_write(now, update);
+                }
             }
             (Request::Patch { id, patch, .. }, _) => {
                 let update = self.editor(now).patch(by, id, patch.clone())?;

@@ -16,6 +16,7 @@ use super::state::{EntityState, State};
 use super::tap::{self, Tap};
 use super::{checkpoint, replay};
 use crate::model::Playback;
+use crate::model::command::period;
 use crate::model::id::ENGINE;
 use crate::rules::duty::Refusals;
 use crate::rules::migration::VERSION;
@@ -24,9 +25,6 @@ use crate::{
     Code, Error, Fields, Hello, Id, Millis, Mode, Packet, Player, Presence, Result, RoomInfo, RoomOptions, RoomTime,
     Schema, Update,
 };
-
-/// For this long after an event, another is expected.
-const CALM: Millis = 1000.0;
 
 /// Opening, saving and closing.
 impl Room {
@@ -54,7 +52,7 @@ impl Room {
             state: State::new(name, config.limits),
             author: Author::Owners,
             options: RoomOptions::default(),
-            hurried_at: RoomTime::LONG_AGO,
+            polled_at: RoomTime::LONG_AGO,
             backend,
             connections,
             alarm,
@@ -328,6 +326,10 @@ impl Room {
     pub fn poll_transmit(&mut self, now: Millis) -> Option<(ConnId, Transmit)> {
         // The margin makes up for rounding, so that what `poll_timeout` promised is due.
         let now = self.clock(now) + 1e-6;
+        // What is due comes first, so that state and the events that wait with it take one frame and not two.
+        if std::mem::replace(&mut self.polled_at, now) != now {
+            self.run_due(now);
+        }
         let (connection, transmit) = self.next_transmit(now).or_else(|| {
             self.run_due(now);
             self.next_transmit(now)
@@ -425,11 +427,20 @@ impl Room {
         }
     }
 
-    /// Whether its peers have lately sent nothing but state, which waits for the send interval anyway.
-    /// Rules need their ticks, and sessions draw a plain peer by when its records arrive.
-    pub fn can_wait(&self, now: Millis) -> bool {
-        let mixed = !self.broadcast.replicator.is_empty() && self.broadcast.plain.has_players();
-        self.author.port().is_none() && !mixed && self.clock(now) - self.hurried_at > CALM
+    /// Whether what its peers send may wait to be read. Sessions draw a plain peer by when its records arrive.
+    pub fn can_wait(&self) -> bool {
+        self.broadcast.replicator.is_empty() || !self.broadcast.plain.has_players()
+    }
+
+    /// The time between two ticks, if the room runs rules of its own.
+    pub fn tick_period(&self) -> Option<Millis> {
+        self.author.port().filter(|port| !port.is_hosted()).map(|_| period(self.info().hz))
+    }
+
+    /// When those rules next tick. `None` until the outcome of the last tick has been polled.
+    pub fn next_tick(&self) -> Option<Millis> {
+        let at = self.rules_at();
+        (RoomTime::ZERO < at && at < RoomTime::NEVER).then_some(at.millis() + self.origin)
     }
 }
 

@@ -93,7 +93,10 @@ impl Tap {
         for line in self.log.iter_mut().rev().take_while(|line| line.time.is_none()) {
             line.time = Some(time);
         }
-        (!self.changes.is_empty()).then(|| Frame { time, key: false, changes: std::mem::take(&mut self.changes) })
+        (!self.changes.is_empty()).then(|| {
+            let next = Vec::with_capacity(self.changes.len().min(256));
+            Frame { time, key: false, changes: std::mem::replace(&mut self.changes, next) }
+        })
     }
 
     pub fn log(&self) -> impl Iterator<Item = &Line> {

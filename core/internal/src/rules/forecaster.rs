@@ -235,6 +235,7 @@ impl Forecaster {
         // The game heard of a failure when the tick first ran.
         forecast.errors.extend(errors.into_iter().filter(|_| !replay));
         run.origins.clear();
+        world.forget_note_edits();
         for request in world.journal.take() {
             match request {
                 Request::Send { name, payload, options, .. } => {

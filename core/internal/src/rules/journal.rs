@@ -9,6 +9,9 @@ const REQUEST_WEIGHT: usize = 64;
 /// The weight of one tick's messages. It is a quarter of what a player's backlog may ever hold.
 const MESSAGES_WEIGHT: usize = 4 << 20;
 
+/// The most requests that a tick has room for from its start.
+const KEPT_ROOM: usize = 4096;
+
 /// How far the journal has come. A transaction goes back to one.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Extent {
@@ -96,33 +99,38 @@ impl Journal {
     /// Ends the tick. Writes in a row to one entity become one.
     pub fn take(&mut self) -> Vec<Request> {
         self.extent = Extent::default();
-        let mut spawns: Map<Id, usize> = Map::default();
-        let mut commit: Vec<Request> = Vec::with_capacity(self.requests.len());
-        for request in self.requests.drain(..) {
-            let earlier = match &request {
-                Request::Write { .. } => commit.last_mut(),
-                Request::Relevancy { id, .. } => spawns.get(id).map(|&place| &mut commit[place]),
-                _ => None,
-            };
-            match (request, earlier) {
-                (Request::Write { update }, Some(Request::Write { update: last }))
-                    if last.id == update.id && last.remove.is_empty() && update.remove.is_empty() =>
-                {
-                    update.apply_to(&mut last.set);
-                    last.teleports = update.teleports.or(last.teleports);
-                }
-                // The room announces a spawn at once, so one of this tick must carry the relevancy itself.
-                (Request::Relevancy { relevancy, .. }, Some(Request::Spawn { options, .. })) => {
-                    options.relevancy = relevancy;
-                }
-                (request, _) => {
-                    if let Request::Spawn { id, .. } = request {
-                        spawns.insert(id, commit.len());
-                    }
-                    commit.push(request);
-                }
-            }
+        let next = Vec::with_capacity(self.requests.len().min(KEPT_ROOM));
+        let mut commit = std::mem::replace(&mut self.requests, next);
+        if commit.iter().any(|request| matches!(request, Request::Relevancy { .. })) {
+            commit = spawn_with_relevancy(commit);
         }
+        commit.dedup_by(|request, earlier| match (request, earlier) {
+            (Request::Write { update }, Request::Write { update: last })
+                if last.id == update.id && last.remove.is_empty() && update.remove.is_empty() =>
+            {
+                last.merge(update);
+                last.teleports = update.teleports.or(last.teleports);
+                true
+            }
+            _ => false,
+        });
         commit
     }
+}
+
+/// The room announces a spawn at once, so one of this tick must carry its relevancy itself.
+fn spawn_with_relevancy(requests: Vec<Request>) -> Vec<Request> {
+    let (mut spawns, mut commit) = (Map::<Id, usize>::default(), Vec::with_capacity(requests.len()));
+    for request in requests {
+        if let Request::Spawn { id, .. } = &request {
+            spawns.insert(*id, commit.len());
+        } else if let Request::Relevancy { id, relevancy } = &request
+            && let Some(Request::Spawn { options, .. }) = spawns.get(id).map(|&place| &mut commit[place])
+        {
+            options.relevancy.clone_from(relevancy);
+            continue;
+        }
+        commit.push(request);
+    }
+    commit
 }

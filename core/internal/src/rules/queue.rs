@@ -4,7 +4,7 @@
 
 use super::duty::Duty;
 use super::runner::RunsRules;
-use crate::{Id, Map, RoomTime, Update};
+use crate::{Id, Map, RoomTime};
 
 /// From this length on, an owner's write joins the last one for its entity, and the room's state replaces the last.
 const MERGE_FROM: usize = 256;
@@ -37,10 +37,20 @@ impl DutyQueue {
             _ => None,
         };
         match (earlier.and_then(|place| self.duties.get_mut(place)), duty) {
-            (Some((_, Duty::Write { update: old, .. })), Duty::Write { update, .. }) => merge(old, update),
+            (Some((_, Duty::Write { update: old, .. })), Duty::Write { update, .. }) => {
+                old.merge(&update);
+                (old.time, old.rest) = (update.time.or(old.time), update.rest);
+                old.teleports = update.teleports.or(old.teleports);
+            }
             (Some(old), duty) => *old = (now, duty),
             (None, duty) => self.duties.push((now, duty)),
         }
+    }
+
+    /// Empties it, and keeps room for as many duties again.
+    pub fn take(&mut self) -> Self {
+        let duties = Vec::with_capacity(self.duties.len().min(MERGE_FROM));
+        std::mem::replace(self, Self { duties, ..Self::default() })
     }
 
     /// Hands them all to `runner`.
@@ -49,17 +59,10 @@ impl DutyQueue {
     }
 }
 
-fn merge(old: &mut Update, new: Update) {
-    new.apply_to(&mut old.set);
-    old.remove.retain(|name| new.names().all(|written| written != name));
-    old.remove.extend(new.remove);
-    (old.time, old.rest, old.teleports) = (new.time.or(old.time), new.rest, new.teleports.or(old.teleports));
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Fields, fields};
+    use crate::{Fields, Update, fields};
 
     #[test]
     fn a_flood_of_writes_takes_bounded_room_and_ends_with_the_same_fields() {

@@ -257,7 +257,7 @@ impl Runner {
         }
     }
 
-    /// Moves each player by the commands that are due. Returns the players who had some, and each one's last command.
+    /// Moves each player by the commands that are due. Returns the players who had some, and for `step` each one's last command.
     fn drive(&mut self, tick: u64) -> (IdSet, Map<Id, Value>) {
         let (hz, public) = (self.world.info.hz, !self.predicted.is_empty());
         let (mut driven, mut inputs) = (IdSet::default(), Map::default());
@@ -265,42 +265,48 @@ impl Runner {
             let Some(queue) = self.term.inputs.get_mut(&player) else { continue };
             // An avatar alone can make up for ticks that nobody ran. A world in which things meet cannot.
             let turns = queue.take(tick, hz, !public);
-            let (held, paced) = (self.world.store.schema().clamp_input(queue.held()), queue.is_paced());
+            let (given, paced) = (queue.held().clone(), queue.is_paced());
+            let held = self.world.store.schema().clamp_input(&given);
             let early = turns.iter().filter_map(|turn| turn.early).reduce(f64::min);
             self.world.edit_note(player, |note| {
-                (note.held, note.public, note.paced, note.early) = (held, public, paced, early.or(note.early));
+                let new = (held.clone(), public, paced, early.or(note.early));
+                let changed = (&note.held, note.public, note.paced, note.early) != (&new.0, new.1, new.2, new.3);
+                (note.held, note.public, note.paced, note.early) = new;
+                changed
             });
-            for turn in turns {
+            for mut turn in turns {
                 driven.extend((!turn.idle).then_some(player));
-                inputs.insert(player, self.apply(player, turn));
+                let schema = self.world.store.schema();
+                turn.command = if turn.command == given { held.clone() } else { schema.clamp_input(&turn.command) };
+                inputs.extend(public.then(|| (player, turn.command.clone())));
+                self.apply(player, turn);
             }
+            self.world.write_notes();
         }
         (driven, inputs)
     }
 
-    /// Returns the command as the rules were given it.
-    fn apply(&mut self, player: Id, Turn { command, seen, seq, idle, .. }: Turn) -> Value {
+    /// Takes a turn whose command has been clamped.
+    fn apply(&mut self, player: Id, Turn { command, seen, seq, idle, .. }: Turn) {
         // The count goes first, so that no message can carry the new position to the owner without it.
         if let Some(seq) = seq {
             let count = Update::new(player, Fields::new().with(INPUT_ACK, seq));
             self.world.journal.push_own(Request::Write { update: count });
         }
         if idle && command == Value::Null {
-            return command;
+            return;
         }
-        let command = self.world.store.schema().clamp_input(&command);
         if idle {
             // A game need not expect an empty command, so what it makes of one is not held against it.
             let moved = self.world.attempt(|world| move_avatar(&*self.rules, world, player, &command, false));
             moved.err().filter(|error| error.code == Code::Closed).into_iter().for_each(|error| self.report(error));
-            return command;
+            return;
         }
         self.note_seen(player, seen);
         if let Some(refusal) = self.run(|rules, world| move_avatar(rules, world, player, &command, false)) {
             refusal.into_iter().for_each(|error| self.report(error));
-            self.raise(RuleEvent::Input { player, command: command.clone() });
+            self.raise(RuleEvent::Input { player, command });
         }
-        command
     }
 
     fn note_seen(&mut self, player: Id, seen: Option<Millis>) {
@@ -415,10 +421,12 @@ impl Runner {
     fn stamp(&mut self, requests: &mut Vec<Request>, period: Millis, driven: &IdSet) {
         let (world, Term { inputs, moving, commits, .. }) = (&mut self.world, &mut self.term);
         let now = world.now;
-        let commanded_at = |id: Id| inputs.get(&id).and_then(|inputs| inputs.stamp(now));
-        let time_of = |id: Id| (commanded_at(id).unwrap_or(now).millis() * 10.0).round() / 10.0;
+        let commanded_at = |id: Id| id.is_player().then(|| inputs.get(&id)?.stamp(now)).flatten();
+        let rounded = |time: RoomTime| (time.millis() * 10.0).round() / 10.0;
+        let usual = rounded(now);
+        let time_of = |id: Id| commanded_at(id).map_or(usual, rounded);
         // For each entity that moved: whether it jumped.
-        let mut moved: Map<Id, bool> = Map::default();
+        let mut moved: Map<Id, bool> = Map::with_capacity_and_hasher(moving.len(), Default::default());
         for request in requests.iter_mut() {
             match request {
                 Request::Spawn { id, time, .. } => *time = Some(time_of(*id)),
@@ -444,10 +452,11 @@ impl Runner {
             }
         }
         for (&id, &jump) in &moved {
+            let time = RoomTime::at(time_of(id));
             if let Some(past) = world.store.data_mut(id).filter(|_| moving.insert(id)) {
-                past.history.hold(RoomTime::at(time_of(id) - period));
+                past.history.hold(time - period);
             }
-            world.sample(id, RoomTime::at(time_of(id)), jump);
+            world.sample(id, time, jump);
         }
         moving.retain(|&id| {
             // An avatar whose next command is merely late has not stopped.

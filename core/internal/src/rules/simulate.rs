@@ -6,7 +6,7 @@ use super::step_world::StepWorld;
 use super::stepping::{Ended, Stepping};
 use super::world::World;
 use crate::model::command::period;
-use crate::{Code, Error, Id, Map, Name, PLAYER_KIND, Result, SendOptions, Value};
+use crate::{Code, Error, Id, Map, Name, PLAYER_KIND, Result, SendOptions, Update, Value};
 
 /// Moves a player by one command. Returns the error of a field that could not be stored, and so kept its value.
 pub(super) fn move_avatar(
@@ -19,9 +19,13 @@ pub(super) fn move_avatar(
     let (before, mut step) = (world.unrounded(player), Step::new(world.info.hz, world.shared(), replay));
     let mut after = before.clone();
     rules.movement(&mut after, command, &mut step)?;
-    let (kind, limits) = (world.store.schema().kind(PLAYER_KIND), world.store.field_limits(player));
-    let ((update, refusal), effects) = (step_update(player, &before, after.clone(), kind, limits), step.effects);
-    world.write(update, false)?;
+    let (effects, mut refusal) = (step.effects, None);
+    if world.store_write(Update::between(player, &before, after.clone())).is_err() {
+        let (kind, limits) = (world.store.schema().kind(PLAYER_KIND), world.store.field_limits(player));
+        let storable;
+        (storable, refusal) = step_update(player, &before, after.clone(), kind, limits);
+        world.write(storable, false)?;
+    }
     world.mark_stale(player);
     for (name, payload) in effects {
         world.send(&name, payload, SendOptions::default().on(player))?;
@@ -104,7 +108,9 @@ fn try_step(
     exact.keys().for_each(|&id| world.mark_stale(id));
     if outcome.is_ok() {
         exact.iter().for_each(|(&id, fields)| world.keep_exact(id, fields));
-        spawns.into_iter().for_each(|(player, counts)| world.edit_note(player, |note| note.spawns = counts));
+        for (player, counts) in spawns {
+            world.edit_note(player, |note| std::mem::replace(&mut note.spawns, counts) != note.spawns);
+        }
     }
     let ended = if outcome.is_ok() { ended } else { Vec::new() };
     Stepped { errors: world.refusals.take().into_iter().flatten().chain(outcome.err()).collect(), ended }

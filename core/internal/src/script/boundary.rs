@@ -17,15 +17,9 @@ pub(super) type Numbers = Value;
 /// For each entity: its id, the players who got `true`, and those who got nothing. Both are `Null` if all got nothing.
 pub(super) type Verdicts = Value;
 
-record! {
-    /// What a step of movement did.
-    pub(super) struct Moved {
-        pub state: Fields,
-        /// The fields that became `NaN` or infinite, and are left out of `state`.
-        pub not_finite: Vec<Name>,
-        pub effects: Vec<Effect>,
-    }
-}
+/// What a step of movement did: the state, the fields that became `NaN` or infinite and are left out of it, and the
+/// [`Effect`]s.
+pub(super) type Moved = Value;
 
 record! {
     pub(super) struct Effect {
@@ -66,7 +60,8 @@ record! {
     }
 }
 
-/// The members of a rules module that the core calls. A request is `[number, arguments, updates]`.
+/// The members of a rules module that the core calls. A request is `[number, updates, arguments…]`, with at most
+/// five arguments.
 pub(super) mod hooks {
     use super::{Answer, Argument, Moved, Objection, Patch, Verdicts};
     use crate::script::lists::to_script;
@@ -120,6 +115,8 @@ pub(super) mod updates {
         /// It follows the first `player`.
         fn papers(player: Id, data: Value, claims: Value);
         fn gone(id: Id);
+        /// `rows` has an id and a number for each of the `names`, and so on for each further entity.
+        fn numbers(names: Vec<Name>, rows: Vec<Value>);
     }
 }
 

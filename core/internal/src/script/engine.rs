@@ -54,7 +54,7 @@ pub fn pack(outcome: Result<Value>) -> Value {
     outcome.map_or_else(|error| vec![Value::Null, error.to_value()], |value| vec![value]).into()
 }
 
-/// The reverse of [`pack`].
+/// The reverse of [`pack`]. `Null` stands for `[null]`.
 pub fn unpack(packed: &Value) -> Result<Value> {
     match packed.as_list().unwrap_or_default() {
         [_, error, ..] => Err(Error::from_value(error)?),

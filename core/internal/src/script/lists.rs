@@ -11,6 +11,14 @@ pub(super) struct Call<T = ()> {
     pub answer: PhantomData<T>,
 }
 
+impl<T> Call<T> {
+    /// The request for a hook.
+    pub fn request(&self, updates: Value) -> Value {
+        let arguments = self.arguments.as_list().unwrap_or_default().iter().cloned();
+        Value::List([self.number.into(), updates].into_iter().chain(arguments).collect())
+    }
+}
+
 /// Reads a list item by item. Past its end every item is `Null`.
 pub(super) struct Arguments<'a>(std::slice::Iter<'a, Value>);
 

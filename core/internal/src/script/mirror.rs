@@ -33,6 +33,9 @@ pub(super) struct Mirror {
     entities: Map<Id, Held>,
     /// What the script has not been handed yet.
     updates: Vec<Value>,
+    /// The names and the rows of a `numbers` update behind those. Most entities that change have the same few numbers
+    /// changed, and an update for each would cost the script more than the hook.
+    numbers: (Vec<Name>, Vec<Value>),
 }
 
 impl Mirror {
@@ -42,6 +45,7 @@ impl Mirror {
     }
 
     pub fn take_updates(&mut self) -> Value {
+        self.end_numbers();
         if self.updates.is_empty() { Value::Null } else { Value::List(self.updates.drain(..).collect()) }
     }
 
@@ -67,7 +71,7 @@ impl Mirror {
     /// Brings in all that has changed in one entity, or one player.
     pub fn refresh(&mut self, world: &World, id: Id) {
         self.describe(world, id);
-        let (Some(held), mut changes) = (self.entities.get_mut(&id), Vec::new()) else { return };
+        let (Some(held), mut changes) = (self.entities.get_mut(&id), Vec::with_capacity(6)) else { return };
         patch::catch_up(&mut held.fields, world.fields(id), &mut changes);
         self.push_fields(id, changes);
     }
@@ -158,12 +162,35 @@ impl Mirror {
     }
 
     fn push_fields(&mut self, id: Id, changes: Vec<Value>) {
-        if !changes.is_empty() {
-            self.push(updates::fields(&id, &changes.into()));
+        let rows = changes.as_chunks::<3>().0;
+        let is_number = |[name, action, value]: &[Value; 3]| {
+            *action == Value::Int(patch::SET) && value.as_f64().is_some() && name.as_str() != Some("__proto__")
+        };
+        if !rows.iter().all(is_number) {
+            return self.push(updates::fields(&id, &changes.into()));
+        }
+        let names = || rows.iter().filter_map(|[name, ..]| if let Value::Str(name) = name { Some(name) } else { None });
+        if !rows.is_empty() {
+            if !names().eq(&self.numbers.0) {
+                self.end_numbers();
+                self.numbers.0.extend(names().cloned());
+            }
+            self.numbers.1.extend([id.into()].into_iter().chain(rows.iter().map(|[.., number]| number.clone())));
+        }
+    }
+
+    fn end_numbers(&mut self) {
+        let (names, rows) = &mut self.numbers;
+        if !rows.is_empty() {
+            let update = updates::numbers(names, rows);
+            self.updates.extend([update.number.into(), update.arguments]);
+            names.clear();
+            rows.clear();
         }
     }
 
     fn push(&mut self, update: Call) {
+        self.end_numbers();
         self.updates.extend([update.number.into(), update.arguments]);
     }
 }

@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 
-use super::boundary::{Moved, hooks};
+use super::boundary::{Effect, hooks};
 use super::engine::{Script, unpack};
+use super::lists::Arguments;
 use super::patch;
-use crate::{Fields, Result, Step, Value, Wire};
+use crate::{Fields, Name, Result, Step, Value};
 
 /// Calls a script's `move`.
 pub(super) struct ScriptedMovement<S> {
@@ -26,11 +27,16 @@ impl<S: Script> ScriptedMovement<S> {
         let mut changes = Vec::new();
         patch::catch_up(&mut self.shared.borrow_mut(), step.shared, &mut changes);
         let call = hooks::r#move(state, input, &step.dt, &step.replay, &changes.into());
-        let moved = Moved::from_value(&unpack(&self.script.call(vec![call.number.into(), call.arguments].into())?)?)?;
-        *state = moved.state;
+        let moved = unpack(&self.script.call(call.request(Value::Null))?)?;
+        let mut moved = Arguments::of(&moved);
+        *state = moved.take()?;
         // Not every engine can send such a number. The caller refuses it by name, as it does for Rust rules.
-        moved.not_finite.iter().for_each(|name| drop(state.put(name, Value::Float(f64::NAN))));
-        moved.effects.into_iter().for_each(|effect| step.effect(&effect.name, effect.payload));
+        for name in moved.take::<Option<Vec<Name>>>()?.unwrap_or_default() {
+            state.put(&name, Value::Float(f64::NAN));
+        }
+        for Effect { name, payload } in moved.take::<Option<Vec<Effect>>>()?.unwrap_or_default() {
+            step.effect(&name, payload);
+        }
         Ok(())
     }
 }

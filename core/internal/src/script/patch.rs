@@ -13,7 +13,11 @@ pub(super) const INSIDE: i64 = 2;
 
 /// Makes `held` like `current`, and adds the changes to `patch`.
 pub(super) fn catch_up(held: &mut Fields, current: &Fields, patch: &mut Vec<Value>) {
-    current.iter().for_each(|(name, value)| catch_up_field(held, name, Some(value), patch));
+    for (name, value) in current.iter() {
+        if held.get(name) != Some(value) {
+            catch_up_field(held, name, Some(value), patch);
+        }
+    }
     if held.len() > current.len() {
         let gone: Vec<Name> =
             held.iter().map(|(name, _)| name).filter(|name| current.get(name).is_none()).cloned().collect();

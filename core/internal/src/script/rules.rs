@@ -38,7 +38,7 @@ impl<S: Script> ScriptedRules<S> {
         }
         let mirror = &mut *self.mirror.borrow_mut();
         mirror.catch_up(world);
-        let request = Value::List([hook.number.into(), hook.arguments, mirror.take_updates()].into());
+        let request = hook.request(mirror.take_updates());
         let outcome = lend(world, mirror, || self.movement.script.call(request)).inspect_err(|_| mirror.distrust())?;
         T::from_value(&unpack(&outcome)?).map(Some)
     }

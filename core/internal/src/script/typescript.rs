@@ -59,6 +59,11 @@ fn types() -> String {
 }
 
 #[test]
+fn no_hook_has_more_arguments_than_the_script_takes() {
+    assert!(hooks::SIGNATURES.iter().all(|hook| hook.arguments.split(',').count() <= 5));
+}
+
+#[test]
 fn the_scripts_side_is_generated_from_the_lists() {
     for (file, text) in [("boundary.js", module()), ("boundary-types.d.ts", types())] {
         let path = format!("{}/../../web/lib/{file}", env!("CARGO_MANIFEST_DIR"));

@@ -4,10 +4,11 @@
 //! `updates`. In binary:
 //!
 //! ```text
-//! flags    u8: 1 ack, 2 missed, 4 got, 8 events, 16 loose, 32 updates, 64 lossy
+//! flags    u8: 1 ack, 2 missed, 4 got, 8 events, 16 loose, 32 updates, 64 lossy, 128 trending
 //! n, time  varints
 //! ack, held | missed | got           varints, each if its flag is set
 //! events | loose | updates           values ended by a 0 byte, each if its flag is set
+//! trending                           varint, if its flag is set (see `trend`)
 //! packed updates                     to the end (see `packed`)
 //! ```
 //!
@@ -65,8 +66,13 @@ const SECTIONS: [&str; 3] = ["events", "loose", "updates"];
 pub(crate) struct Frame<'a> {
     pub header: Header,
     pub events: Vec<Value>,
+    /// The inputs that `loose` begins with, where they have been read by a short cut.
+    #[cfg(feature = "room")]
+    pub inputs: Vec<crate::Request>,
     pub loose: Vec<Value>,
     pub updates: Vec<Update>,
+    /// How many of the packed updates are on trends.
+    pub trending: u64,
     pub packed: &'a [u8],
 }
 
@@ -81,12 +87,13 @@ impl<'a> Frame<'a> {
                 events: take(&value, events)?,
                 loose: take(&value, loose)?,
                 updates: take(&value, updates)?,
-                packed: &[],
+                ..Self::default()
             });
         }
         let mut reader = Reader::new(bytes, &WORDS, levels);
         let flags = reader.byte()?;
-        if flags >= 128 {
+        // Trending updates are for a link that loses nothing. So no such frame begins like a welcome or a part.
+        if flags >= 128 && flags & (2 | 64) != 0 {
             return Err(malformed("unknown flags"));
         }
         let mut number = |present: bool| match present.then(|| reader.varint()).transpose()? {
@@ -104,7 +111,11 @@ impl<'a> Frame<'a> {
         };
         let mut frame = Self { header, ..Self::default() };
         let lists = [(8, &mut frame.events), (16, &mut frame.loose)];
-        for (_, list) in lists.into_iter().filter(|(flag, _)| flags & flag != 0) {
+        for (_flag, list) in lists.into_iter().filter(|(flag, _)| flags & flag != 0) {
+            #[cfg(feature = "room")]
+            if _flag == 16 {
+                frame.inputs.extend(std::iter::from_fn(|| super::usual::input(&mut reader)));
+            }
             loop {
                 match reader.value()? {
                     Value::Null => break,
@@ -117,6 +128,7 @@ impl<'a> Frame<'a> {
                 frame.updates.push(update);
             }
         }
+        frame.trending = if flags >= 128 { reader.varint()? } else { 0 };
         frame.packed = reader.rest();
         Ok(frame)
     }
@@ -194,6 +206,11 @@ impl FrameWriter {
             out[0] |= 8 << section;
             out.extend_from_slice(list);
             out.push(0);
+        }
+        #[cfg(feature = "room")]
+        if self.packed.trending > 0 {
+            out[0] |= 128;
+            write_varint(&mut out, self.packed.trending);
         }
         out.extend_from_slice(&self.packed.bytes);
         out

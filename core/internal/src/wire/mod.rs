@@ -5,6 +5,7 @@ pub(crate) mod events;
 pub(crate) mod frame;
 mod handshake;
 pub(crate) mod packed;
+pub(crate) mod trend;
 #[cfg(feature = "room")]
 mod usual;
 

@@ -4,7 +4,7 @@
 
 use super::keys::Keys;
 use super::{Fault, Wire};
-use crate::model::value::shared_name;
+use crate::model::value::{same_name, shared_name};
 use crate::{Fields, Name, Value};
 
 pub(crate) struct ObjectReader<'a> {
@@ -37,7 +37,7 @@ impl<'a> ObjectReader<'a> {
         self.end_field();
         let key = self.keys.next().filter(|_| !self.fault.is_noted())?;
         self.reading = Some(key);
-        self.entries.iter().rfind(|(name, value)| **name == *key && !value.is_null()).map(|(_, value)| value)
+        self.entries.iter().rfind(|(name, value)| same_name(name, key) && !value.is_null()).map(|(_, value)| value)
     }
 
     fn end_field(&mut self) {

@@ -100,7 +100,9 @@ impl Grid {
     }
 
     pub fn index(&self, number: f64) -> u64 {
-        ((number - self.min) / self.step).round().max(0.0).min(self.last) as u64
+        // Here and below, a cast takes the place of `round` and `floor`, which are slow calls on x86-64.
+        let steps = ((number - self.min) / self.step).max(0.0).min(self.last);
+        (steps as i64 + i64::from(steps - steps as i64 as f64 >= 0.5)) as u64
     }
 
     pub fn number(&self, index: u64) -> f64 {
@@ -111,7 +113,7 @@ impl Grid {
 /// `min + count * step`, divided rather than multiplied where that keeps 3 × 0.1 at 0.3.
 fn multiple(min: f64, count: f64, step: f64) -> f64 {
     let per_unit = 1.0 / step;
-    if per_unit == per_unit.round() { (min * per_unit + count) / per_unit } else { min + count * step }
+    if per_unit == per_unit as i64 as f64 { (min * per_unit + count) / per_unit } else { min + count * step }
 }
 
 impl Declaration {
@@ -159,7 +161,7 @@ impl Declaration {
     pub(crate) fn grid(&self) -> Option<Grid> {
         let (min, step) = (self.min?, self.step?);
         // The margin keeps a maximum that lies on the grid but divides to just under a whole number.
-        Some(Grid { min, step, last: ((self.max? - min) / step + 1e-6).floor() })
+        Some(Grid { min, step, last: ((self.max? - min) / step + 1e-6) as i64 as f64 })
     }
 
     pub(super) fn check(&self) -> Result {

@@ -8,11 +8,11 @@ impl Schema {
     /// become 0, declared ranges hold, and declared vectors are no longer than 1.
     pub(crate) fn clamp_input(&self, command: &Value) -> Value {
         let kind = self.kind(INPUT_KIND);
-        let Value::Map(entries) = finite(command) else { return finite(command) };
+        let Value::Map(entries) = command else { return finite(command) };
         let mut fields: Fields = entries.iter().cloned().collect();
         for (name, value) in fields.iter_mut() {
             let declared = kind.get(name);
-            *value = declared.conform(value).unwrap_or(Value::Int(0));
+            *value = declared.conform(&finite(value)).unwrap_or(Value::Int(0));
             // JavaScript would multiply the text "1e9" or the list [1e9] as if it were a number.
             let vector = value.children().count() > 1 && value.children().all(|part| part.as_f64().is_some());
             if declared.normalize && vector {

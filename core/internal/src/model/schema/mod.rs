@@ -9,6 +9,7 @@ pub use declaration::{Audience, Blend, Declaration, Writer};
 
 use crate::model::check_name;
 use crate::model::convert::entries;
+use crate::model::value::same_name;
 use crate::{Code, Error, Fields, Name, Result, Value, Wire};
 
 /// The kind under which the fields of input commands are declared.
@@ -34,7 +35,7 @@ pub(crate) struct Kind<'a>(&'a [(Name, Declaration)]);
 
 impl<'a> Kind<'a> {
     pub fn get(self, field: &str) -> &'a Declaration {
-        self.0.iter().find(|(name, _)| **name == *field).map_or(&UNDECLARED, |(_, declared)| declared)
+        self.0.iter().find(|(name, _)| same_name(name, field)).map_or(&UNDECLARED, |(_, declared)| declared)
     }
 
     /// Whether a number that is written to one of its fields may be rounded or refused.
@@ -95,7 +96,7 @@ impl Schema {
     }
 
     pub(crate) fn kind(&self, kind: &str) -> Kind<'_> {
-        self.0.iter().find(|(name, _)| **name == *kind).map_or(Kind::default(), |(_, fields)| Kind(fields))
+        self.0.iter().find(|(name, _)| same_name(name, kind)).map_or(Kind::default(), |(_, fields)| Kind(fields))
     }
 
     fn all(&self) -> impl Iterator<Item = (&Name, &Name, &Declaration)> {

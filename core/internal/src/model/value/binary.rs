@@ -19,7 +19,7 @@
 //!
 //! Words are a fixed list of common strings. The session protocol has one; [`Value::encode`] has none.
 
-use super::{Fields, Name, Value, not_finite, shared_name, too_deep};
+use super::{Fields, Name, Value, not_finite, same_name, shared_name, too_deep};
 use crate::{Error, Result};
 
 const DECIMAL: u8 = 11;
@@ -79,7 +79,7 @@ fn write_float(out: &mut Vec<u8>, n: f64) {
 }
 
 pub(crate) fn write_value(out: &mut Vec<u8>, value: &Value, words: &[&str]) {
-    let word = |text: &str| words.iter().position(|&word| word == text);
+    let word = |text: &str| words.iter().position(|word| same_name(word, text));
     match value {
         Value::Null => out.push(0),
         Value::Bool(b) => out.push(1 + u8::from(*b)),

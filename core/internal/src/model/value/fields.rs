@@ -113,7 +113,8 @@ impl Fields {
 
     /// Adds a field that is not there yet.
     pub(crate) fn push(&mut self, name: Name, value: Value) {
-        self.insert_at(self.len(), name, value);
+        self.entries.push((name, value));
+        self.index.note_insert(&self.entries, self.entries.len() - 1);
     }
 
     pub(crate) fn insert_at(&mut self, place: usize, name: Name, value: Value) {

@@ -1,6 +1,6 @@
 //! Finds a field by its name.
 
-use super::{Name, Value};
+use super::{Name, Value, same_name};
 
 type Entries = [(Name, Value)];
 
@@ -8,7 +8,7 @@ type Entries = [(Name, Value)];
 pub(super) const UNINDEXED: usize = 64;
 
 fn search(entries: &Entries, name: &str) -> Option<usize> {
-    entries.iter().position(|(other, _)| **other == *name)
+    entries.iter().position(|(other, _)| same_name(other, name))
 }
 
 /// Where each name is, once there are many. Players may choose the names, so it keeps the standard hasher.

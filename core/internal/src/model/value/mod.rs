@@ -10,6 +10,7 @@ mod names;
 use std::sync::Arc;
 
 pub use fields::Fields;
+pub(crate) use names::same_name;
 pub use names::shared_name;
 
 use crate::{Error, Id, Result};
@@ -79,7 +80,7 @@ impl Value {
     /// An object's value for `key`; `Null` if there is none, or if this is not an object.
     pub fn get(&self, key: &str) -> &Value {
         static NULL: Value = Value::Null;
-        let found = self.as_map().and_then(|map| map.iter().rfind(|(k, _)| **k == *key));
+        let found = self.as_map().and_then(|map| map.iter().rfind(|(k, _)| same_name(k, key)));
         found.map_or(&NULL, |(_, value)| value)
     }
 
@@ -214,8 +215,9 @@ pub(crate) fn too_deep(levels: usize) -> Error {
 }
 
 impl From<f64> for Value {
+    #[inline]
     fn from(n: f64) -> Self {
-        if n.abs() <= EXACT && n == n.trunc() { Self::Int(n as i64) } else { Self::Float(n) }
+        if n.abs() <= EXACT && n == n as i64 as f64 { Self::Int(n as i64) } else { Self::Float(n) }
     }
 }
 

@@ -6,12 +6,18 @@
 
 use super::holdings::{Holdings, Occasion, Outlet};
 use crate::channel::Queued;
+use crate::model::command::period;
 use crate::model::limits::PREDICTED_KINDS;
 use crate::model::note::{Confirmed, Note, Noted};
 use crate::model::schema::{INPUT_ACK, NOTE};
 use crate::room::entities::Entity;
 use crate::wire::events::Event;
-use crate::{INPUT_KIND, Id, Name, Value, Wire};
+use crate::{INPUT_KIND, Id, Millis, Name, Value, Wire};
+
+/// A client that predicts nothing only steers its input by ticks, and keeps the slowest of each 150 ms. So it is told of
+/// one in this time, and of any whose command came this much later than the last that it heard of.
+const REPORT_INTERVAL: Millis = 170.0;
+const LATER: Millis = 10.0;
 
 #[derive(Default)]
 pub(super) struct Confirmer {
@@ -19,6 +25,8 @@ pub(super) struct Confirmer {
     kinds: Option<Vec<Name>>,
     /// The last tick that it was told of, and its avatar's change count then.
     told: Option<(u64, u64)>,
+    /// How early its command was then.
+    early: Millis,
     /// A tick has been committed since.
     owed: bool,
 }
@@ -53,17 +61,18 @@ impl Confirmer {
             return;
         }
         let early = avatar.fields().get(NOTE).and_then(|note| note.get("early").as_f64());
-        // One that predicts nothing still steers its input by the report.
-        if self.kinds.is_none() && early.is_none() {
+        let is_recent = |(tick, _)| state.tick.abs_diff(tick) as f64 * period(state.info().hz) < REPORT_INTERVAL;
+        let is_known = |early| early > self.early - LATER && self.told.is_some_and(is_recent);
+        if self.kinds.is_none() && early.is_none_or(is_known) {
             return;
         }
-        self.told = Some((state.tick, count));
+        (self.told, self.early) = (Some((state.tick, count)), early.unwrap_or(0.0));
         let kinds = self.kinds.as_deref().unwrap_or_default();
         let held = others.then(|| holdings.ids()).into_iter().flatten().filter(|&id| id != viewer);
         let is_predicted =
             |id: &Id| state.entities.get(*id).is_some_and(|it| id.is_player() || kinds.contains(&it.meta.kind));
         let mut notes = Vec::new();
-        for id in held.filter(is_predicted).chain([viewer]).collect::<Vec<_>>() {
+        for id in held.filter(is_predicted).chain(self.kinds.as_ref().map(|_| viewer)).collect::<Vec<_>>() {
             // Another's avatar may be wanted for its input alone.
             if state.entities.get(id).is_some_and(|it| id == viewer || kinds.contains(&it.meta.kind)) {
                 holdings.sync(out, id, Occasion::Flush);
@@ -73,7 +82,7 @@ impl Confirmer {
                 let (owner, kind) = (entity.meta.owner == Some(viewer), state.entities.kind(entity));
                 let shows = |field: &str| state.shows(entity, kind, field, owner);
                 let note = note.shown(owner, state.entities.schema().kind(INPUT_KIND), shows);
-                notes.extend(self.kinds.is_some().then_some(Noted { id, note }));
+                notes.push(Noted { id, note });
             }
         }
         let input = avatar.fields().get(INPUT_ACK).and_then(Value::as_u64).unwrap_or(0);

@@ -8,17 +8,26 @@ use crate::channel::Queued;
 use crate::room::connections::ConnId;
 use crate::{Id, IdSet, Map, RoomTime};
 
-/// All that an entity's whole description depends on, for a peer that does not own it: its id, change count and count
-/// of descriptions, whether it is new, and whether the peer is binary.
-pub(super) type WholeKey = (Id, u64, u64, bool, bool);
+/// All that an entity's event depends on, for a peer that does not own it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct NewsKey {
+    pub id: Id,
+    /// The change counts that it leads from and to. It starts from none if it is full.
+    pub counts: (Option<u64>, u64),
+    /// The entity's count of descriptions, if it has one.
+    pub described: Option<u64>,
+    pub spawned: bool,
+    pub binary: bool,
+    pub by_patch: bool,
+}
 
 #[derive(Default)]
 pub(super) struct Fanout {
     /// For each entity, the peers that hold it. A change costs one step for each of them and none for the rest.
     pub watchers: Map<Id, Vec<Id>>,
     pub shared_updates: SharedUpdates,
-    /// The last entity that was sent whole. A spawn is encoded once for all who see it.
-    pub last_whole: Option<(WholeKey, Queued)>,
+    /// The last event for an entity, and whether updates depend on it. It is encoded once for all who need the same.
+    pub last_news: Option<(NewsKey, (Queued, bool))>,
     /// Connections that may have something to send.
     pub ready: VecDeque<ConnId>,
     /// When state that had to wait can next go.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::fanout::Fanout;
+use super::fanout::{Fanout, NewsKey};
 use super::session::Session;
 use super::shared_updates::SharedUpdates;
 use super::sight::Sight;
@@ -11,6 +11,7 @@ use crate::room::entities::{Entity, Version};
 use crate::room::formats::checkpoint::{SavedKnown, SavedSession};
 use crate::room::state::State;
 use crate::wire::events::{Event, Sync};
+use crate::wire::frame::FrameWriter;
 use crate::{Encoding, Fields, Id, IdSet, Map, Relevancy, RoomTime, SHARED, Wire};
 
 /// One entity as the client is known to hold it.
@@ -84,6 +85,8 @@ pub(super) struct Holdings {
     postponed: Map<Id, Postponed>,
     /// [`Fanout::shared_updates`] has news for it.
     offered: bool,
+    /// The flush since which the client has been sent all of those on this connection, and so knows their trends.
+    taken_since: Option<u64>,
     /// It has changed shared state, and waits to hear the outcome.
     owed: bool,
 }
@@ -122,6 +125,7 @@ impl Holdings {
 
     /// After a cut nobody knows which updates arrived, so all are sent again.
     pub fn mark_all(&mut self) {
+        self.taken_since = None;
         self.known.values_mut().for_each(|known| known.version.count = 0);
         self.ids().collect::<Vec<_>>().into_iter().for_each(|id| self.mark(id));
     }
@@ -159,16 +163,22 @@ impl Holdings {
         self.offered = shared.entities_for(viewer).next().is_some();
     }
 
-    /// Takes the offer of shared updates if `write` can write them, and says whether it did.
-    pub fn accept(&mut self, write: impl FnOnce() -> bool) -> bool {
-        let accepted = self.offered && write();
-        self.offered &= !accepted;
+    /// Takes the offer of shared updates if they can go in `frame`, and says whether it did.
+    pub fn accept(&mut self, now: RoomTime, out: &mut Outlet, frame: &mut FrameWriter, limit: usize) -> bool {
+        let (shared, session) = (&mut out.fanout.shared_updates, &out.session);
+        let since = self.taken_since.unwrap_or(shared.flush());
+        let accepted =
+            self.offered && shared.write(now, session.player(), session.takes_trends().then_some(since), frame, limit);
+        if accepted {
+            (self.offered, self.taken_since) = (false, Some(since));
+        }
         accepted
     }
 
     /// Leaves the entities of the shared updates that it was offered to be sent one by one.
     pub fn decline(&mut self, shared: &SharedUpdates, session: &Session) {
         if std::mem::take(&mut self.offered) {
+            self.taken_since = None;
             let lossy = session.channel().is_lossy();
             shared.entities_for(session.player()).for_each(|(id, from)| self.mark_changed(id, from, lossy));
         }
@@ -220,10 +230,10 @@ impl Holdings {
         (out.fanout.cause, out.fanout.work) = (cause, work);
     }
 
-    /// A despawn carries the entity's last values.
-    pub fn despawn(&mut self, out: &mut Outlet, id: Id) {
+    /// Sends the entity's last values before its `event`.
+    pub fn despawn(&mut self, out: &mut Outlet, id: Id, event: &Queued) {
         if self.sync(out, id, Occasion::Order) && self.forget(out, id) {
-            out.session.push_event(out.fanout, &Event::Despawn { id });
+            out.session.push(out.fanout, event.clone());
         }
     }
 
@@ -283,16 +293,23 @@ impl Holdings {
             && (occasion == Occasion::Spawn
                 || self.postponed.get_mut(&id).is_some_and(|it| std::mem::take(&mut it.spawned)));
 
-        let same_for_all = full && !owner && done.is_none() && out.fanout.meter.is_none();
-        let key = (id, entity.record.count(), entity.described, spawned, encoding == Encoding::Binary);
-        if let Some((_, event)) = out.fanout.last_whole.as_ref().filter(|(last, _)| same_for_all && *last == key) {
-            return Some((event.clone(), true));
+        let same_for_all = !owner && done.is_none() && out.fanout.meter.is_none();
+        let by_patch = !full && out.session.takes_patches() && entity.data.patches.is_some();
+        let key = NewsKey {
+            id,
+            counts: ((!full).then_some(baseline), entity.record.count()),
+            described: describe.then_some(entity.described),
+            spawned,
+            binary: encoding == Encoding::Binary,
+            by_patch,
+        };
+        if let Some((_, news)) = out.fanout.last_news.as_ref().filter(|(last, _)| same_for_all && *last == key) {
+            return Some(news.clone());
         }
         let mut update = if full { sight.whole() } else { sight.update(baseline) };
         if !describe && done.is_none() && update.names().next().is_none() && !sight.has_stopped_or_jumped(baseline) {
             return None;
         }
-        let by_patch = !full && out.session.takes_patches();
         let patches = if by_patch { sight.take_patches(&mut update, baseline) } else { Vec::new() };
         if let Some(meter) = &mut out.fanout.meter {
             let patched = patches.iter().map(|patch| (patch.field.clone(), patch.to_value()));
@@ -306,7 +323,7 @@ impl Holdings {
         let sync = Sync { update, patches, meta: describe.then(|| meta.clone()), full, spawned, handle, names, done };
         let event = Queued::new(&Event::Entity { entity: sync }.to_value());
         if same_for_all {
-            out.fanout.last_whole = Some((key, event.clone()));
+            out.fanout.last_news = Some((key, (event.clone(), gates)));
         }
         Some((event, gates))
     }

@@ -49,12 +49,12 @@ impl<'a> Requests<'a> {
     pub fn decode(encoding: Encoding, bytes: &'a [u8], nesting: usize) -> Result<Self> {
         // The error gives the limit on a game's values, not the one that allows for the frame around them.
         let too_deep = |error: Error| if error.code == Code::Limit { too_deep(nesting) } else { error };
-        let Frame { header, events, loose, updates, packed } =
+        let Frame { header, events, inputs, loose, updates, trending, packed } =
             Frame::decode(encoding, bytes, nesting + ENVELOPE_LEVELS).map_err(too_deep)?;
-        if !packed.is_empty() {
+        if !packed.is_empty() || trending > 0 {
             return Err(malformed("bytes after the frame"));
         }
-        let mut list = Vec::with_capacity(events.len() + updates.len() + loose.len());
+        let mut list = Vec::with_capacity(events.len() + updates.len() + inputs.len() + loose.len());
         let mut add = |section, request: Request| {
             request.values().try_for_each(|value| Value::check(value, nesting))?;
             let unreliable =
@@ -70,6 +70,7 @@ impl<'a> Requests<'a> {
         };
         events.iter().try_for_each(|event| add(Section::Events, Request::from_value(event)?))?;
         updates.into_iter().try_for_each(|update| add(Section::Updates, Request::Write { update }))?;
+        inputs.into_iter().try_for_each(|input| add(Section::Loose, input))?;
         loose.iter().try_for_each(|event| add(Section::Loose, Request::from_value(event)?))?;
         Ok(Self { header, bytes, list })
     }
@@ -91,10 +92,6 @@ impl<'a> Requests<'a> {
             }
         }
         self.list.into()
-    }
-
-    pub fn is_only_state(&self) -> bool {
-        self.list.iter().all(|incoming| incoming.section == Section::Updates)
     }
 }
 

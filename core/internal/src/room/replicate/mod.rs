@@ -21,3 +21,4 @@ mod sight;
 pub(super) use inbox::clamp_time;
 pub(super) use packets::Addressed;
 pub(super) use replicator::{Finding, Replicator};
+pub(super) use shared_updates::SentTrend;

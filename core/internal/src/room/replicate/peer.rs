@@ -250,12 +250,11 @@ impl Peer {
             match out.session.allowance(now, 32 * (holdings.dirty.len() + holdings.entering.len())) {
                 Err(at) => (pace.due, out.fanout.retry_at) = (false, out.fanout.retry_at.min(at)),
                 Ok(limit) => {
-                    let (viewer, shared) = (out.session.player(), &out.fanout.shared_updates);
+                    let viewer = out.session.player();
                     out.session.channel_mut().write_loose(&mut frame, limit);
                     // What is predicted goes in the lane, and need not come twice.
-                    let begun =
-                        !self.confirmer.is_owed() && holdings.accept(|| shared.write(now, viewer, &mut frame, limit));
-                    holdings.decline(shared, out.session);
+                    let begun = !self.confirmer.is_owed() && holdings.accept(now, out, &mut frame, limit);
+                    holdings.decline(&out.fanout.shared_updates, out.session);
                     if !pace.syncing {
                         self.confirmer.confirm(holdings, out);
                     }

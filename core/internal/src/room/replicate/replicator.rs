@@ -144,26 +144,18 @@ impl Replicator {
         packets.unwrap_or_default()
     }
 
-    /// Takes a frame. Returns whether it held only state. An error is the connection's own fault.
-    pub fn receive(
-        &mut self,
-        now: RoomTime,
-        player: Id,
-        bytes: &[u8],
-        state: &State,
-        alarm: &mut Alarm,
-    ) -> Result<bool> {
-        let Some(peer) = self.peers.get_mut(&player) else { return Ok(true) };
+    /// Takes a frame. An error is the connection's own fault.
+    pub fn receive(&mut self, now: RoomTime, player: Id, bytes: &[u8], state: &State, alarm: &mut Alarm) -> Result {
+        let Some(peer) = self.peers.get_mut(&player) else { return Ok(()) };
         let limits = state.limits();
         let frame = Requests::decode(peer.encoding(), bytes, limits.nesting)?;
         if frame.header.lossy {
             peer.become_lossy(state, &mut self.fanout);
         }
-        let only_state = frame.is_only_state();
         peer.receive(now, frame, &mut self.fanout, limits)?;
         // What it has read may let a held sender go on.
         alarm.set(if peer.session.is_congested() { now } else { peer.session.channel().due_at() });
-        Ok(only_state)
+        Ok(())
     }
 
     /// A player's next request, unless it has none or is held back: by its budget, by a peer that it has sent too
@@ -385,11 +377,13 @@ impl Replicator {
     }
 
     pub fn despawn(&mut self, state: &State, id: Id) {
+        let mut event = None;
         // Taken out first, so that no peer need search the list for itself.
         for watcher in self.fanout.watchers.swap_remove(&id).unwrap_or_default() {
-            self.with(state, watcher, |holdings, out| holdings.despawn(out, id));
+            let event = event.get_or_insert_with(|| Queued::new(&Event::Despawn { id }.to_value()));
+            self.with(state, watcher, |holdings, out| holdings.despawn(out, id, event));
         }
-        self.fanout.last_whole = None;
+        self.fanout.last_news = None;
     }
 
     /// Forgets which of a former owner's updates to an entity have come.
@@ -424,7 +418,7 @@ impl Replicator {
 
     pub fn begin_flush(&mut self, now: RoomTime) {
         self.flush_at = self.flush_at.next_beat(now, self.send_interval, self.send_interval);
-        (self.fanout.retry_at, self.fanout.last_whole) = (RoomTime::NEVER, None);
+        (self.fanout.retry_at, self.fanout.last_news) = (RoomTime::NEVER, None);
         self.peers.values_mut().for_each(|peer| peer.holdings.decline(&self.fanout.shared_updates, &peer.session));
         // The inspector's meter counts each peer's updates as they are made.
         let wanted = self.fanout.meter.is_none() && self.peers.values().any(Peer::keeps_up);

@@ -34,6 +34,8 @@ pub(super) struct Session {
     attempt: (Option<u32>, u64),
     /// Whether the client can apply patches.
     takes_patches: bool,
+    /// Whether it can read trending updates.
+    takes_trends: bool,
     /// Whether the connection is in [`Fanout::ready`].
     listed: bool,
     /// The parts of a large frame that have yet to leave.
@@ -72,6 +74,10 @@ impl Session {
         self.takes_patches
     }
 
+    pub fn takes_trends(&self) -> bool {
+        self.takes_trends
+    }
+
     pub fn has_budget(&self) -> bool {
         self.budget.is_some()
     }
@@ -100,7 +106,7 @@ impl Session {
 
     pub fn connect(&mut self, now: RoomTime, connection: ConnId, hello: &Hello, lossy: bool, got: u64) {
         self.channel.reconnect(now, hello.encoding, lossy, got);
-        self.takes_patches = hello.claim.patches;
+        (self.takes_patches, self.takes_trends) = (hello.claim.patches, hello.claim.trends);
         (self.connection, self.listed, self.attempt) =
             (Some(connection), false, (hello.claim.client, hello.claim.attempt));
     }

@@ -5,16 +5,23 @@
 //!
 //! A peer's baselines stay as they are while it takes these, and catch up when next needed.
 
+use std::cell::Cell;
+use std::ops::Range;
+
 use super::chunk::Chunk;
 use super::sight::Sight;
 use crate::room::entities::{Entity, Version};
 use crate::room::state::State;
 use crate::wire::frame::{FRAME_BYTES, FrameWriter};
 use crate::wire::packed::{self, Body};
+use crate::wire::trend::Trend;
 use crate::{Encoding, Id, Millis, Relevancy, RoomTime, SHARED};
 
 /// Leaves room in a frame for events, and for the updates that are not shared.
 const MOST_BYTES: usize = FRAME_BYTES * 3 / 4;
+
+/// A trend ends when its entity has been still for so many flushes. It bounds how long a peer takes to learn them all.
+const TREND_FLUSHES: u64 = 16;
 
 struct Item {
     id: Id,
@@ -24,8 +31,48 @@ struct Item {
     handle: u32,
     age: u64,
     body: Body,
-    /// Where it ends in the packed bytes.
-    end: usize,
+    /// How far it is off its trend, if it follows one.
+    offsets: Option<u16>,
+}
+
+/// An entity's trend, as those peers hold it who have taken its last two shared updates.
+#[derive(Clone, Copy, Default)]
+struct Sent {
+    trend: Trend,
+    /// The change count that the last one led to.
+    count: u64,
+    /// The flushes of the one before it and of the last. 0 is none, or one that does not count.
+    flushes: [u64; 2],
+}
+
+/// What the room keeps of that beside each entity. One that never follows a trend has none.
+#[derive(Default)]
+pub(in crate::room) struct SentTrend(Cell<Option<Box<Sent>>>);
+
+/// How a peer is sent the updates.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Plain,
+    /// As trending updates, all of them whole, for a peer that has yet to learn the trends.
+    Learning,
+    Trending,
+}
+
+/// All the updates in one form, and where each ends. It is packed for the first peer that needs it.
+#[derive(Default)]
+struct Packed {
+    writer: packed::Writer,
+    ends: Vec<usize>,
+}
+
+impl Item {
+    fn push_to(&self, writer: &mut packed::Writer, form: Form) {
+        match form {
+            Form::Plain => writer.push(self.handle, self.age, &self.body),
+            Form::Learning => writer.push_trending(self.handle, self.age, &self.body, None),
+            Form::Trending => writer.push_trending(self.handle, self.age, &self.body, self.offsets),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -36,14 +83,21 @@ pub(super) struct SharedUpdates {
     time: Millis,
     /// Sorted by owner, so that a peer's own are one run to leave out.
     items: Vec<Item>,
-    packed: packed::Writer,
+    packed: [Packed; 3],
     most_bytes: usize,
+    /// Counts the flushes from 1.
+    flush: u64,
+    /// Whether any of the updates could begin a trend, and the earliest flush that one which follows a trend builds on.
+    may_trend: bool,
+    builds_on: u64,
 }
 
 impl SharedUpdates {
     pub fn begin(&mut self, now: RoomTime, wanted: bool) {
         self.items.clear();
-        self.packed.clear();
+        self.packed.iter_mut().for_each(|packed| packed.ends.clear());
+        self.flush += 1;
+        (self.may_trend, self.builds_on) = (false, self.flush);
         (self.wanted, self.time, self.most_bytes) = (wanted, now.millis().floor(), 0);
     }
 
@@ -63,40 +117,81 @@ impl SharedUpdates {
         self.most_bytes += body.size();
         let (id, owner, handle) = (entity.id, entity.meta.owner, entity.data.handle);
         let age = packed::age(self.time, entity.record.progress().time.millis());
-        self.items.push(Item { id, owner, from: before.count, handle, age, body, end: 0 });
+        let offsets = self.follow_trend(&entity.data.trend, (before.count, now.count), &body);
+        self.items.push(Item { id, owner, from: before.count, handle, age, body, offsets });
         true
+    }
+
+    /// Notes an update between two change counts. Returns how far it is off its entity's trend, if it follows that.
+    fn follow_trend(&mut self, kept: &SentTrend, (from, to): (u64, u64), body: &Body) -> Option<u16> {
+        let (sent, indexes) = (kept.0.take(), body.indexes()?);
+        let mut sent = sent.unwrap_or_default();
+        // What did not go in a shared update may have been a change of owner, who is left out of those.
+        if sent.count != from || sent.trend.mask != body.mask || self.flush - sent.flushes[1] > TREND_FLUSHES {
+            sent.flushes = [0; 2];
+        }
+        let offsets = sent.trend.offsets(indexes).filter(|_| sent.flushes[0] > 0 && body.motion == 0);
+        self.builds_on = offsets.map_or(self.builds_on, |_| self.builds_on.min(sent.flushes[0]));
+        indexes.iter().enumerate().for_each(|(place, &index)| sent.trend.note(place, index));
+        (sent.trend.mask, sent.count, sent.flushes) = (body.mask, to, [sent.flushes[1], self.flush]);
+        kept.0.set(Some(sent));
+        self.may_trend = true;
+        offsets
+    }
+
+    /// The number of this flush.
+    pub fn flush(&self) -> u64 {
+        self.flush
     }
 
     pub fn finish(&mut self) {
         self.items.sort_unstable_by_key(|item| (item.owner, item.handle));
-        for item in &mut self.items {
-            self.packed.push(item.handle, item.age, &item.body);
-            item.end = self.packed.bytes.len();
-        }
     }
 
-    fn without(&self, owner: Id) -> [&[Item]; 2] {
-        let (before, rest) = self.items.split_at(self.items.partition_point(|item| item.owner < Some(owner)));
-        [before, &rest[rest.partition_point(|item| item.owner == Some(owner))..]]
+    /// The places of the updates before an owner's own, and of those behind.
+    fn without(&self, owner: Id) -> [Range<usize>; 2] {
+        let own = self.items.partition_point(|item| item.owner < Some(owner));
+        [0..own, own + self.items[own..].partition_point(|item| item.owner == Some(owner))..self.items.len()]
     }
 
     /// The entities that they hold for `viewer`, each with the change count that its update starts from.
     pub fn entities_for(&self, viewer: Id) -> impl Iterator<Item = (Id, u64)> {
-        self.without(viewer).into_iter().flatten().map(|item| (item.id, item.from))
+        self.without(viewer).into_iter().flat_map(|run| &self.items[run]).map(|item| (item.id, item.from))
     }
 
     /// Writes all but the viewer's own, unless they are too old for this frame or would take it past `limit`.
-    pub fn write(&self, now: RoomTime, viewer: Id, frame: &mut FrameWriter, limit: usize) -> bool {
-        if now.millis().floor() != self.time || frame.len() + self.packed.bytes.len() > limit {
+    /// A viewer that reads trending updates has taken all that it was offered `since` some flush.
+    pub fn write(
+        &mut self,
+        now: RoomTime,
+        viewer: Id,
+        since: Option<u64>,
+        frame: &mut FrameWriter,
+        limit: usize,
+    ) -> bool {
+        let form = match since.filter(|_| self.may_trend) {
+            None => Form::Plain,
+            Some(since) if since > self.builds_on => Form::Learning,
+            Some(_) => Form::Trending,
+        };
+        let (runs, Packed { writer, ends }) = (self.without(viewer), &mut self.packed[form as usize]);
+        if ends.is_empty() {
+            writer.clear();
+            for item in &self.items {
+                item.push_to(writer, form);
+                ends.push(writer.bytes.len());
+            }
+        }
+        if now.millis().floor() != self.time || frame.len() + writer.bytes.len() > limit {
             return false;
         }
         frame.packed.bytes.reserve(self.most_bytes);
-        for run in self.without(viewer) {
-            if let (Some(first), Some(last)) = (run.first(), run.last()) {
-                // An update may refer to the one before it, so the first is packed anew.
-                frame.packed.push(first.handle, first.age, &first.body);
-                frame.packed.copy(&self.packed.bytes[first.end..last.end], &last.body);
-            }
+        for run in runs.into_iter().filter(|run| !run.is_empty()) {
+            // An update may refer to the one before it, so the first is packed anew.
+            let last = &self.items[run.end - 1];
+            self.items[run.start].push_to(&mut frame.packed, form);
+            frame.packed.copy(&writer.bytes[ends[run.start]..ends[run.end - 1]], last.age, &last.body);
+            frame.packed.trending += if form == Form::Plain { 0 } else { run.len() as u64 };
         }
         true
     }
