@@ -9,6 +9,7 @@ var relay
 var events := []
 var watched := {}
 var compared := 0
+var trending := 0
 
 
 class Relay:
@@ -37,6 +38,7 @@ func test_every_case():
 		_test = "%s, %s" % [case.name, "lossy" if case.lossy else "reliable"]
 		replay(case)
 	check(cases.size() >= 10 and compared > 5000, "there was much to compare")
+	check(trending > 50, "trending updates were among it")
 
 
 func test_no_damaged_frame_is_a_script_error():
@@ -96,6 +98,7 @@ func replay(case):
 			relay.transport.inbox.append(step.receive)
 		session.replica.cues.play(step.at - 0.001)
 		session.connection.poll(step.at)
+		trending += session.connection._incoming.trending
 		settle()
 	session.end(BatonError.new("left", ""))
 	session.events.dispatch()

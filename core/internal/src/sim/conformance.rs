@@ -16,8 +16,14 @@ const FRAME: Millis = 25.0;
 
 type Story = fn(&mut Case, Who);
 
-const STORIES: [(&str, Story); 5] =
-    [("players", players), ("values", values), ("entities", entities), ("motion", motion), ("a cut", cut)];
+const STORIES: [(&str, Story); 6] = [
+    ("players", players),
+    ("values", values),
+    ("entities", entities),
+    ("motion", motion),
+    ("trends", trends),
+    ("a cut", cut),
+];
 
 /// Every case: each story on a reliable link, and on one that loses and reorders frames.
 pub fn conformance_cases() -> Value {
@@ -255,6 +261,21 @@ fn motion(case: &mut Case, ann: Who) {
     case.run(500.0);
     case.sim.freeze(ann, false);
     walk(case, ann, id, 10);
+}
+
+/// Steady motion on grids, in which the room sends only how far each number is off its trend.
+fn trends(case: &mut Case, ann: Who) {
+    let bo = case.join(options("Bo"));
+    for step in 0..50 {
+        let (time, ids) = (f64::from(step), [ann, bo].map(|who| case.sim.id(who)));
+        let fields = fields! { "y" => 0.5 * (time / 4.0).sin(), "fuel" => 90.0 - time, "aim" => time / 100.0 };
+        case.sim.set(ann, ids[0], if step == 20 { fields.with("hat", "red") } else { fields });
+        case.sim.set(bo, ids[1], fields! { "y" => -3.0 * time });
+        case.run(50.0);
+        if step == 30 {
+            case.sim.cut(case.watcher);
+        }
+    }
 }
 
 fn cut(case: &mut Case, ann: Who) {

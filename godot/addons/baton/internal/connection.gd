@@ -67,7 +67,7 @@ func _init(address: Address, options: Dictionary, link: Link) -> void:
 	_link = link
 	var secret := Crypto.new().generate_random_bytes(16).hex_encode()
 	_hello = options.merged({"baton": PROTOCOL, "secret": secret, "client": 1, "attempt": 0})
-	_hello["patches"] = true
+	_hello.merge({"patches": true, "trends": true}, true)
 	# Unless the game keeps a secret for its player, a guest lasts as long as the seat.
 	var guest: Variant = options.get("guest", true)
 	if guest is bool:

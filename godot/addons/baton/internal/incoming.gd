@@ -3,6 +3,10 @@ extends "reader.gd"
 
 const Frame := preload("frame.gd")
 
+## Flags that this client never sends. The first comes only to one that has sent it.
+const LOSSY := 64
+const TRENDING := 128
+
 var n := 0
 var time := 0.0
 ## Each is 0 if the frame has none.
@@ -13,6 +17,8 @@ var got := 0
 var events := []
 var loose := []
 var updates := []
+## How many of its packed updates, from the first, are trending.
+var trending := 0
 ## Whether there is more to it than a header.
 var has_content := false
 
@@ -31,7 +37,8 @@ func read(message: PackedByteArray) -> bool:
 	events = _section() if flags & Frame.EVENTS else []
 	loose = _section() if flags & Frame.LOOSE else []
 	updates = _section() if flags & Frame.UPDATES else []
-	return flags < 2 * Frame.UPDATES and at <= end
+	trending = varint() if flags & TRENDING and at <= end else 0
+	return not flags & LOSSY and at <= end
 
 
 func _section() -> Array:
