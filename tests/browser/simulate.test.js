@@ -46,6 +46,30 @@ test("the seed decides the whole run, on every player's screen", async () => {
   assert.ok(first === again && first !== other);
 });
 
+test("rules can still read and assign to an entity that they have kept past its despawn", async () => {
+  let kept;
+  const rules = {
+    open: (world) => void (kept = world.spawn("shot", { x: 1, trail: [{ x: 0 }] })),
+    message(world, from, name) {
+      if (name === "end") return kept.despawn() ?? true;
+      const before = [kept.state.x, kept.state.trail[0].x];
+      kept.state.x = 2;
+      kept.state.trail[0].x = 3;
+      kept.state.trail = [];
+      kept.despawn();
+      return [...before, world.entity(kept.id), world.entities.length];
+    },
+  };
+  const sim = await simulate({ rules });
+  const ann = await sim.join();
+  const answers = [];
+  for (const name of ["end", "touch"]) {
+    void ann.call(name).then((answer) => answers.push(answer));
+    await sim.advance(0.5);
+  }
+  assert.deepEqual(answers, [true, [1, 0, null, 0]]);
+});
+
 for (const hosted of [false, true]) {
   const mode = hosted ? "hosted" : "dedicated";
   test(`a player predicts with step and with move (${mode})`, async () => {

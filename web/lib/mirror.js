@@ -307,7 +307,10 @@ export class Mirror {
 
   #forgetGone() {
     for (const entry of this.#gone.splice(0)) {
-      if (entry.gone && this.#entries.get(entry.state.id) === entry) this.#entries.delete(entry.state.id);
+      if (!entry.gone || this.#entries.get(entry.state.id) !== entry) continue;
+      this.#entries.delete(entry.state.id);
+      entry.state.release();
+      entry.entity = null;
     }
   }
 

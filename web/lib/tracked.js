@@ -48,7 +48,7 @@ class Tracked {
     this.parent = parent;
     this.key = key;
     /** @type {TrackedState} */
-    this.root = /** @type {any} */ (parent)?.root ?? this;
+    this.root = /** @type {any} */ (parent)?.root ?? parent ?? this;
     this.isList = Array.isArray(target);
     this.proxy = new Proxy(target, this);
     if (!parent) return;
@@ -310,6 +310,14 @@ export class TrackedState extends Tracked {
     this.copying = null;
     for (const part of this.changedParts.splice(0)) part.revert();
     this.revert();
+  }
+
+  /**
+   * Ends its references to itself, once its entity is gone for good. QuickJS then frees it at once, and not when its
+   * memory has grown by half. A game that has kept the proxy can still use that.
+   */
+  release() {
+    this.proxy = this.root = /** @type {any} */ (null);
   }
 
   /** Empties it, for an entity that the world is about to describe anew. */
