@@ -38,7 +38,7 @@ fn games(folder: &str, rooms: Option<u16>) -> [Game; 3] {
         scripted(Load { predicts: true, ..shooter }).named("Baton, JS, pages that predict"),
         Trial::new(BatonRust, shooter, &EVERY_TICK),
     ];
-    let recording = paced(movement, &["--record", folder]).named("Baton with `--record`");
+    let recording = paced(movement, &["--record", folder]).named("Baton with --record");
     [
         Game { load: shooter, own: shooters, peers: &[Colyseus] },
         Game { load: chatter, own: vec![paced(chatter, &[]).named("Baton")], peers: &[Bun, BunBatching, Colyseus] },
