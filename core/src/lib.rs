@@ -26,9 +26,9 @@ pub use baton_internal::sim::RoomView as Room;
 pub use baton_internal::{
     Audience, Blend, Client, ClientEvent, Code, Declaration, Delivery, Encoding, Entity, Error, Fields, INPUT_KIND, Id,
     JoinOptions, Label, Limits, MaybeSend, Message, Millis, Miss, Mode, Name, Orphan, PLAYER_KIND, Packet, Phase,
-    Player, Prediction, Presence, Relevancy, Result, Role, RoomInfo, RoomOptions, SHARED, SHARED_KIND, Schema, Secret,
-    SendOptions, SpawnOptions, Stats, Status, Step, Target, Transport, TransportEvent, Value, Writer, fields, keyed_id,
-    saved_id,
+    Player, Prediction, Presence, Queue, Relevancy, Result, Role, RoomInfo, RoomOptions, SHARED, SHARED_KIND, Schema,
+    Secret, SendOptions, SpawnOptions, Stats, Status, Step, Target, Transport, TransportEvent, Value, Writer, fields,
+    keyed_id, saved_id,
 };
 #[cfg(feature = "room")]
 pub use baton_internal::{Command, EntityState, RoomConfig, RuleEvent, Rules, StepWorld, Verdict, Visitor, World};

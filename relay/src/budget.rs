@@ -118,6 +118,10 @@ impl Rules for Budgeted {
         self.rules.saved()
     }
 
+    fn queues(&self) -> Vec<baton_internal::Queue> {
+        self.rules.queues()
+    }
+
     fn relay(&self) -> Vec<Name> {
         self.rules.relay()
     }

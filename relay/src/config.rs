@@ -315,6 +315,18 @@ pub struct Config {
     #[arg(long, help_heading = LIMITS, value_name = "N", default_value_t = 10, value_parser = positive::<u32>())]
     pub max_password_guesses: u32,
 
+    /// Different room codes that one public address may try in a minute
+    #[arg(long, help_heading = LIMITS, value_name = "N", default_value_t = 60, value_parser = positive::<usize>())]
+    pub max_code_guesses: usize,
+
+    /// Players from one public address who wait in a game's queues
+    #[arg(long, help_heading = LIMITS, value_name = "N", default_value_t = 64, value_parser = positive::<usize>())]
+    pub max_address_waiting: usize,
+
+    /// Time for a matched player to join, after which the others go back to the head of their queue
+    #[arg(long, help_heading = SILENCE, value_name = "MS", default_value_t = 5000, value_parser = between::<u32>(100, 12_000))]
+    pub match_timeout: u32,
+
     /// Time for a connection to send its HTTP request, and then its hello
     #[arg(long, help_heading = SILENCE, value_name = "MS", default_value_t = 10_000, value_parser = positive::<u32>())]
     pub handshake_timeout: u32,

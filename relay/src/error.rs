@@ -19,7 +19,7 @@ pub enum StartError {
     /// The `--game` file or one of its imports could not be read, or its top level failed.
     #[error("cannot run {0}: {1}")]
     Game(std::path::PathBuf, String),
-    /// The `--game` flags contradict each other, or a name in them is not one.
+    /// The `--game` flags contradict each other, a name in them is not one, or a queue of the rules can make no match.
     #[error("{0}")]
     Games(String),
     /// The settings of `--state`, `--redis` or `--database` cannot be used, or a game that saves has no database.

@@ -32,6 +32,8 @@ mod admission;
 #[cfg(feature = "redis")]
 mod cluster;
 
+mod queues;
+
 mod rooms;
 #[cfg(feature = "database")]
 mod webhook;

@@ -41,6 +41,8 @@ pub(crate) struct GameMetrics {
     pub rooms: IntGauge,
     pub players: IntGauge,
     pub rules_errors: IntCounter,
+    pub waiting: IntGauge,
+    pub matches: IntCounter,
 }
 
 impl GameMetrics {
@@ -58,6 +60,8 @@ impl GameMetrics {
             rooms: gauge("baton_rooms", "Rooms on this relay"),
             players: gauge("baton_players", "Seats taken in them"),
             rules_errors: counter("baton_rules_errors_total", "Errors in the rules that were logged"),
+            waiting: gauge("baton_waiting_players", "Players in the queues that this relay holds"),
+            matches: counter("baton_matches_total", "Matches whose players have all come"),
         }
     }
 }

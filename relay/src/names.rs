@@ -65,14 +65,24 @@ impl RoomName {
 
     /// The name with its game, as one text that no other room has. Without a game it is just the name.
     pub fn qualified(&self) -> String {
-        self.1.named().map_or_else(|| self.0.clone(), |game| format!("{game}{SEPARATOR}{}", self.0))
+        let is_bare = self.1.named().is_none() && !self.is_queues();
+        if is_bare { self.0.clone() } else { format!("{}{SEPARATOR}{}", self.1.as_str(), self.0) }
     }
 
     /// The reverse of [`qualified`](Self::qualified). A relay of a release that has no games reads none that has one.
-    #[cfg(feature = "redis")]
     pub fn from_qualified(text: &str) -> Option<Self> {
         let (game, name) = text.split_once(SEPARATOR).unwrap_or(("", text));
-        Self::parse(&GameName::parse(game).ok()?, name).ok()?
+        let game = GameName::parse(game).ok()?;
+        if name.is_empty() { Some(Self::of_queues(&game)) } else { Self::parse(&game, name).ok()? }
+    }
+
+    /// One relay holds a game's queues as it would a room, under the empty name, which no room can have.
+    pub fn of_queues(game: &GameName) -> Self {
+        Self(String::new(), game.clone())
+    }
+
+    pub fn is_queues(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn game(&self) -> &GameName {

@@ -17,7 +17,7 @@ use tracing::info;
 use tracing_appender::non_blocking::ErrorCounter;
 
 use self::games::{Common, Games};
-use crate::admission::{Admitter, Capacity, Origins, Placement, Tokens};
+use crate::admission::{Admitter, Capacity, CodeGuesses, Origins, Placement, Queuing, Tokens};
 use crate::budget::Budgeted;
 #[cfg(feature = "redis")]
 use crate::cluster::Cluster;
@@ -115,7 +115,8 @@ impl Server {
         })
     }
 
-    /// Makes every room of the game without a name dedicated. `make` is called once for each room, and once to see whether the rules save.
+    /// Makes every room of the game without a name dedicated. `make` is called once for each room, and whenever the relay needs to read what the
+    /// rules declare.
     #[must_use]
     pub fn with_rules(mut self, make: impl Fn() -> Box<dyn Rules> + Send + Sync + 'static) -> Self {
         self.games.rules.insert(GameName::default(), Some(Box::new(move || Box::new(Budgeted::new(make())))));
@@ -172,15 +173,18 @@ impl Server {
         let mut rooms = Registry::new(Arc::new(Directory::new(config.max_rooms)), games.start(common, &mut upkeep)?);
         rooms.takes_any_game = self.takes_any_game;
         let directory = rooms.directory.clone();
+        let placement = Arc::new(Placement {
+            rooms: rooms.clone(),
+            #[cfg(feature = "redis")]
+            cluster: self.cluster.clone(),
+            choosing: Default::default(),
+        });
         let admitter = Arc::new(Admitter {
             capacity: capacity.clone(),
             tokens: tokens.clone(),
-            placement: Placement {
-                rooms: rooms.clone(),
-                #[cfg(feature = "redis")]
-                cluster: self.cluster.clone(),
-                choosing: Default::default(),
-            },
+            queuing: Queuing::new(&config, placement.clone(), metrics.clone()),
+            placement,
+            code_guesses: CodeGuesses::new(config.max_code_guesses, std::time::Instant::now()).into(),
             metrics: metrics.clone(),
             handshake_timeout: config.handshake_timeout,
             only_room: recorder.playback.as_ref().map(|playback| playback.room.clone()),
@@ -222,7 +226,7 @@ impl Server {
         let pages = self.pages.or_else(|| Site::new(&config).map(Site::router));
         let router = http::router(&config, pages, origins, admitter.clone(), webtransport, &recorder, status);
 
-        Ok((admitter, async move {
+        Ok((admitter.clone(), async move {
             let _background = (background, upkeep);
             info!(%address, "listening");
             let patience = Duration::from_millis(config.handshake_timeout.into());
@@ -239,7 +243,9 @@ impl Server {
                     cluster.stop().await;
                 }
             };
-            let (unsaved, ..) = tokio::join!(rooms.stop(deadline), farewell, timeout_at(deadline, leave_cluster));
+            let leave_queues = timeout_at(deadline, admitter.queuing.matchmakers.stop());
+            let (unsaved, ..) =
+                tokio::join!(rooms.stop(deadline), leave_queues, farewell, timeout_at(deadline, leave_cluster));
             recorder.finish();
             if unsaved == 0 { Ok(()) } else { Err(StartError::Unsaved(unsaved)) }
         }))

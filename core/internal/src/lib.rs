@@ -8,6 +8,8 @@
 
 mod channel;
 pub mod client;
+#[cfg(all(feature = "room", feature = "json"))]
+pub mod matching;
 mod model;
 #[cfg(feature = "room")]
 pub mod room;
@@ -27,6 +29,7 @@ pub use model::id::{Id, SHARED, keyed_id, saved_id};
 pub(crate) use model::id::{IdSet, Map};
 pub use model::limits::Limits;
 pub use model::patch::FieldPatch;
+pub use model::queue::Queue;
 pub use model::schema::{Audience, Blend, Declaration, INPUT_KIND, Schema, Writer};
 pub use model::time::Millis;
 pub use model::time::{LocalTime, RenderTime, RoomTime};

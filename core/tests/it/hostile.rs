@@ -49,7 +49,7 @@ fn hello_keys() -> Vec<(&'static str, Json)> {
         ("rulesRoom", json!({"maxPlayers": 1})),
     ];
     // `ownership.rs`, `fairness.rs` and `lasting.rs` try these.
-    keys.extend(["game", "got", "password", "persist", "private", "spectate"].map(|key| (key, Json::Null)));
+    keys.extend(["game", "got", "matched", "password", "persist", "private", "spectate"].map(|key| (key, Json::Null)));
     keys
 }
 

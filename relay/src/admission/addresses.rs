@@ -27,9 +27,14 @@ fn is_public(address: IpAddr) -> bool {
     }
 }
 
+/// `None` for an address that is not limited.
+pub(super) fn public_subscriber(address: Option<IpAddr>) -> Option<IpAddr> {
+    address.filter(|&address| is_public(address)).map(subscriber)
+}
+
 /// The subscriber of an address that is limited, as the database names it.
 pub(super) fn payer(address: Option<IpAddr>) -> Option<String> {
-    address.filter(|&address| is_public(address)).map(|address| subscriber(address).to_string())
+    public_subscriber(address).map(|subscriber| subscriber.to_string())
 }
 
 /// How many of something each public address has.
@@ -50,7 +55,7 @@ impl AddressLimit {
 
     /// `None` for an address that is not limited.
     pub fn take(self: &Arc<Self>, address: Option<IpAddr>) -> Result<Option<Share>> {
-        let Some(subscriber) = address.filter(|&address| is_public(address)).map(subscriber) else { return Ok(None) };
+        let Some(subscriber) = public_subscriber(address) else { return Ok(None) };
         let (Self { what, most, .. }, mut counts) = (&**self, lock(&self.counts));
         let count = counts.entry(subscriber).or_default();
         if *count >= *most {

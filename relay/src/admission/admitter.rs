@@ -2,25 +2,30 @@
 
 use std::future::poll_fn;
 use std::net::IpAddr;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
+use baton_internal::matching::QueueRequest;
 use baton_internal::room::identity_of;
-use baton_internal::{Admission, CloseFrame, Code, Error, Hello, Result, Secret};
+use baton_internal::{Admission, CloseFrame, Code, Error, Hello, Result, Secret, Value};
 use tokio::time::timeout;
 use tracing::info;
 use unicode_normalization::UnicodeNormalization;
 
 use super::bans;
 use super::capacity::Capacity;
+use super::codes::CodeGuesses;
 use super::destination::{self, Destination};
-use super::placement::Placement;
+use super::placement::{Placement, Refused};
+use super::queuing::{Queuing, skip_queue};
 use super::tokens::{Claims, Tokens, unauthorized};
 #[cfg(feature = "redis")]
 use crate::cluster::{Arrival, Forwarded};
 use crate::connection::{Connection, Inbound, peer_left};
+use crate::lock;
 use crate::metrics::Metrics;
 use crate::names::{GameName, RoomName};
+use crate::queues::Entry;
 use crate::rooms::{Applicant, Application};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -48,12 +53,22 @@ pub(crate) struct Newcomer {
 pub(crate) struct Admitter {
     pub capacity: Arc<Capacity>,
     pub tokens: Option<Arc<Tokens>>,
-    pub placement: Placement,
+    pub placement: Arc<Placement>,
+    pub queuing: Queuing,
+    pub code_guesses: Mutex<CodeGuesses>,
     pub metrics: Arc<Metrics>,
     /// Milliseconds for a hello to come.
     pub handshake_timeout: u32,
     /// Where every peer goes, on a relay that plays a recording.
     pub only_room: Option<RoomName>,
+}
+
+/// What a peer that has been checked goes on to.
+enum Next {
+    Room(Destination),
+    /// Its own seat, if it has one there. Any refusal is this one, which does not tell whether the room is open.
+    OwnSeat(Destination, Error),
+    Queue(GameName, Box<Entry>),
 }
 
 impl Admitter {
@@ -62,9 +77,9 @@ impl Admitter {
         let address = newcomer.address.map(tracing::field::display);
         let (connection, error) = match self.check(&mut *connection, newcomer).await {
             Err(error) => (connection, error),
-            Ok((destination, application, permit)) => {
+            Ok((next, application, permit)) => {
                 let applicant = Box::new(Applicant { connection, application, permit });
-                let Some((applicant, error)) = self.placement.place(destination, applicant).await else { return };
+                let Some((applicant, error)) = self.go_on(next, applicant).await else { return };
                 (applicant.connection, error)
             }
         };
@@ -75,12 +90,26 @@ impl Admitter {
         connection.close(error);
     }
 
+    async fn go_on(&self, next: Next, applicant: Box<Applicant>) -> Option<Refused> {
+        match next {
+            Next::Room(destination) => self.placement.place(destination, applicant).await,
+            Next::OwnSeat(destination, refusal) => {
+                let (applicant, error) = self.placement.place(destination, applicant).await?;
+                Some((applicant, if error.code == Code::Restart { error } else { refusal }))
+            }
+            Next::Queue(game, entry) => self.queuing.wait(&game, *entry, applicant).await,
+        }
+    }
+
     /// The same for a peer that another relay has checked.
     #[cfg(feature = "redis")]
     pub async fn admit_forwarded(self: Arc<Self>, arrival: Arrival) {
         let Forwarded { room, connection, mut application } = match arrival {
             Arrival::Peer(peer) => *peer,
             Arrival::Release(room, identity) => return drop(self.placement.rooms.release(&room, identity).await),
+            Arrival::Errand(room, errand, caller) if room.is_queues() => {
+                return caller.answer(self.queuing.arrive_here(room.game(), &errand).await);
+            }
             Arrival::Errand(room, errand, caller) => {
                 return caller.answer(self.placement.run_here(&room, &errand).await);
             }
@@ -91,7 +120,11 @@ impl Admitter {
         };
         keep_to_own_seat(&mut application, self.capacity.refusal());
         let applicant = Box::new(Applicant { connection, application, permit });
-        if let Some((applicant, error)) = self.placement.place_here(&room, applicant).await {
+        let refused = match room.is_queues() {
+            true => Some(self.queuing.wait_here(room.game(), applicant).await),
+            false => self.placement.place_here(&room, applicant).await,
+        };
+        if let Some((applicant, error)) = refused {
             applicant.connection.close(error);
         }
     }
@@ -100,15 +133,17 @@ impl Admitter {
         &self,
         connection: &mut dyn Connection,
         newcomer: Newcomer,
-    ) -> Result<(Destination, Application, Box<dyn Send>)> {
+    ) -> Result<(Next, Application, Box<dyn Send>)> {
         let Newcomer { protocol, address, foreign_page, lossy, mut game, mut room, mut token } = newcomer;
         if foreign_page {
             return Err(unauthorized("this page's origin is not allowed on this relay"));
         }
         let permit = self.capacity.take(address)?;
-        let mut hello = match protocol {
-            Protocol::Session => Some(read_hello(connection, self.handshake_timeout).await?),
-            Protocol::Plain => None,
+        let (mut hello, request) = match protocol {
+            Protocol::Session => {
+                read_hello(connection, self.handshake_timeout).await.map(|(hello, it)| (Some(hello), it))?
+            }
+            Protocol::Plain => (None, None),
         };
         if let Some(Hello { options, .. }) = &mut hello {
             game = options.game.take().or(game);
@@ -120,8 +155,16 @@ impl Admitter {
             Some(tokens) => tokens.verify(token.as_ref()).await?,
             None => Claims::default(),
         };
+        // A matched player's resume names its room.
+        let is_matched =
+            room.is_none() && hello.as_ref().is_some_and(|it| it.options.matched.is_some() && !it.resumes());
         let (destination, unless_open) = match &self.only_room {
+            Some(_) if request.is_some() => return Err(skip_queue(connection).await),
             Some(room) => (Destination::Named(room.clone()), None),
+            None if is_matched || request.is_some() => match claims.room {
+                Some(_) => return Err(unauthorized("the token is for one room, and so for no match")),
+                None => (Destination::New(self.game(game.as_deref(), &claims)?), None),
+            },
             None => {
                 let game = self.game(game.as_deref(), &claims)?;
                 destination::choose(&game, room.as_deref(), claims.room.as_deref(), hello.as_ref())?
@@ -137,13 +180,44 @@ impl Admitter {
         (admission.name, admission.lossy) = (claims.name, lossy);
         admission.claims = claims.all;
         admission.made_name = matches!(destination, Destination::New(_) | Destination::Match(_));
-        let mut application =
-            Application { hello, admission, address, unless_open, unless_persisting: None, unless_seated: None };
+        let mut application = Application {
+            hello,
+            admission,
+            address,
+            unless_open,
+            unless_persisting: None,
+            unless_seated: None,
+            queue_entry: Value::Null,
+        };
         keep_to_own_seat(&mut application, claims.outdated.or_else(|| self.capacity.refusal()).or(unchecked));
-        match (&application.unless_seated, &destination) {
-            (Some(refusal), Destination::New(_) | Destination::Match(_)) => Err(refusal.clone()),
-            _ => Ok((destination, application, permit)),
+        if let (Some(refusal), Destination::New(_) | Destination::Match(_)) = (&application.unless_seated, &destination)
+        {
+            return Err(refusal.clone());
         }
+        let next = match (destination, request) {
+            (Destination::New(game), Some(request)) => {
+                let entry = self.queuing.check(&game, request, &mut application).await?;
+                Next::Queue(game, Box::new(entry))
+            }
+            (Destination::New(game), None) if is_matched => {
+                Next::Room(Destination::Named(self.queuing.arrive(&game, &mut application).await?))
+            }
+            (Destination::Named(room), _) if claims.room.is_none() => self.count_guess(room, &mut application),
+            (destination, _) => Next::Room(destination),
+        };
+        Ok((next, application, permit))
+    }
+
+    fn count_guess(&self, room: RoomName, application: &mut Application) -> Next {
+        if lock(&self.code_guesses).may_try(application.address, &room, Instant::now()) {
+            return Next::Room(Destination::Named(room));
+        }
+        let refusal = match application.hello.as_ref().is_some_and(Hello::resumes) {
+            true => Error::new(Code::Expired, "the seat is gone: join again"),
+            false => Error::new(Code::Limit, "too many room codes were tried from this address: try again in a minute"),
+        };
+        keep_to_own_seat(application, Some(refusal.clone()));
+        Next::OwnSeat(Destination::Named(room), refusal)
     }
 
     /// A token's `game` is the only one that it opens. With no named games, that claim is the rules' own business.
@@ -165,11 +239,11 @@ fn keep_to_own_seat(application: &mut Application, refusal: Option<Error>) {
     }
 }
 
-async fn read_hello(connection: &mut dyn Connection, patience_ms: u32) -> Result<Hello> {
+async fn read_hello(connection: &mut dyn Connection, patience_ms: u32) -> Result<(Hello, Option<QueueRequest>)> {
     let read = async {
         loop {
             match poll_fn(|cx| connection.poll_recv(cx)).await {
-                Inbound::Message(bytes) => return Hello::decode(&bytes),
+                Inbound::Message(bytes) => return Ok((Hello::decode(&bytes)?, QueueRequest::in_hello(&bytes)?)),
                 Inbound::Pong => {}
                 Inbound::Fault(error) => return Err(error),
                 Inbound::Gone { .. } => return Err(peer_left()),

@@ -4,6 +4,7 @@ mod addresses;
 mod admitter;
 mod bans;
 mod capacity;
+mod codes;
 #[cfg(feature = "psnl")]
 mod consoles;
 mod destination;
@@ -14,6 +15,7 @@ mod memory;
 mod origins;
 mod placement;
 mod policy;
+mod queuing;
 mod tokens;
 
 #[cfg(feature = "webtransport")]
@@ -22,9 +24,11 @@ pub(crate) use admitter::{Admitter, Newcomer, Protocol};
 #[cfg(feature = "database")]
 pub(crate) use bans::banned;
 pub(crate) use capacity::Capacity;
+pub(crate) use codes::CodeGuesses;
 pub(crate) use guesses::Guesses;
 pub(crate) use memory::resident_bytes;
 pub(crate) use origins::{Origins, is_same_site};
 pub(crate) use placement::Placement;
 pub(crate) use policy::policies;
+pub(crate) use queuing::Queuing;
 pub(crate) use tokens::Tokens;

@@ -35,7 +35,7 @@ const THAT_ROOM_ONLY: [Code; 7] =
 const ASKS: usize = 64;
 
 /// An applicant that is handed back, and why.
-type Refused = (Box<Applicant>, Error);
+pub(super) type Refused = (Box<Applicant>, Error);
 
 pub(crate) struct Placement {
     pub rooms: Registry,

@@ -31,7 +31,7 @@ pub(crate) fn policies(config: &Config) -> Arc<dyn Fn() -> Box<dyn JoinPolicy> +
 
 impl JoinPolicy for Policy {
     fn enter(&mut self, room: &mut Room, now: Millis, application: &Application) -> Result<ConnId> {
-        let Application { hello, admission, address, unless_open, unless_persisting, unless_seated } = application;
+        let Application { hello, admission, address, unless_open, unless_persisting, unless_seated, .. } = application;
         if let Some(refusal) = unless_open.as_ref().filter(|_| room.is_empty() && !room.has_failed()) {
             return Err(refusal.clone());
         }

@@ -155,13 +155,16 @@ fn pass_up(inbound: Inbound, tunnel: &mut Tunnel) -> Result {
 }
 
 pub(super) fn describe(application: &Application) -> Vec<u8> {
-    let Application { hello, admission, address, unless_open, unless_persisting, unless_seated } = application;
+    let Application { hello, admission, address, unless_open, unless_persisting, unless_seated, queue_entry } =
+        application;
     let described = fields! {
         "hello" => hello.as_ref().map_or(Value::Null, |hello| hello.encode().into()),
         "lossy" => admission.lossy,
         "identity" => admission.identity.to_value(),
         "claims" => admission.claims.clone(),
         "madeName" => admission.made_name,
+        "reservation" => admission.reservation.to_value(),
+        "queueEntry" => queue_entry.clone(),
         "name" => admission.name.to_value(),
         "address" => address.map(|address| address.to_string()).to_value(),
         "unlessOpen" => unless_open.to_value(),
@@ -179,11 +182,13 @@ fn read(described: &[u8]) -> Result<Application> {
     admission.identity = Wire::from_value(described.get("identity"))?;
     admission.claims = described.get("claims").clone();
     admission.made_name = described.get("madeName").as_bool() == Some(true);
+    admission.reservation = Wire::from_value(described.get("reservation"))?;
     admission.name = Wire::from_value(described.get("name"))?;
     Ok(Application {
         hello,
         admission,
         address: described.get("address").as_str().and_then(|address| address.parse().ok()),
+        queue_entry: described.get("queueEntry").clone(),
         unless_open: Wire::from_value(described.get("unlessOpen"))?,
         unless_persisting: Wire::from_value(described.get("unlessPersisting"))?,
         unless_seated: Wire::from_value(described.get("unlessSeated"))?,

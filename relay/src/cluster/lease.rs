@@ -46,7 +46,7 @@ struct RoomLease {
 }
 
 pub(super) fn room_key(redis: &Redis, name: &RoomName) -> String {
-    redis.game_key(name.game(), &format!("room:{name}"))
+    redis.game_key(name.game(), &if name.is_queues() { "queues".into() } else { format!("room:{name}") })
 }
 
 impl Leases {

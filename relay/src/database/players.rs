@@ -48,6 +48,14 @@ impl Database {
         Ok(player)
     }
 
+    /// Data that is damaged counts as none. The room that would take it says so.
+    pub(super) async fn data_of(&self, identity: &str) -> io::Result<Fields> {
+        let Some(mut db) = self.read().await? else { return Ok(Fields::new()) };
+        let sql = "SELECT data FROM baton_players WHERE game = $1 AND identity = $2";
+        let (data,): (Option<String>,) = db.first(db.query(sql).bind(identity)).await?.unwrap_or_default();
+        db.commit().await.map(|()| data.as_deref().and_then(parse).unwrap_or_default())
+    }
+
     /// Deletes a player's saved data and scores. A ban stays.
     pub async fn delete_player(&self, identity: &str) -> io::Result<Deletion> {
         if !is_storable(identity) {

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 
-use baton_internal::Error;
+use baton_internal::{Error, Fields};
 use futures_util::future::{BoxFuture, FutureExt};
 
 use super::connection::Transaction;
@@ -183,6 +183,10 @@ impl Archive for Database {
 
     fn ban_reason<'a>(&'a self, identity: &'a str) -> BoxFuture<'a, io::Result<Option<String>>> {
         self.ban_of(identity).map(|ban| Ok(ban?.map(|ban| ban.reason))).boxed()
+    }
+
+    fn saved_data<'a>(&'a self, identity: &'a str) -> BoxFuture<'a, io::Result<Fields>> {
+        self.data_of(identity).boxed()
     }
 
     fn upkeep(&self) -> BoxFuture<'_, ()> {

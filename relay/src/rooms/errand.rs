@@ -1,4 +1,4 @@
-//! What a game's own server asks of a room.
+//! What a game's own server, or a queue, asks of a room.
 
 use std::time::Duration;
 
@@ -13,6 +13,8 @@ pub(crate) enum Errand {
         options: Box<JoinOptions>,
     },
     Read,
+    /// Stay open for [`KEPT_OPEN`](Self::KEPT_OPEN), for a party that is away in a match.
+    KeepOpen,
     Close {
         reason: String,
     },
@@ -31,6 +33,8 @@ pub(crate) enum Errand {
 impl Errand {
     /// How long its caller waits for a room.
     pub const PATIENCE: Duration = Duration::from_secs(15);
+    /// Longer than nearly any match.
+    pub const KEPT_OPEN: Duration = Duration::from_secs(3600);
 }
 
 /// As relays tell each other.
@@ -39,6 +43,7 @@ impl Wire for Errand {
         let (op, text, value) = match self {
             Self::Open { options } => ("open", "", options.to_value()),
             Self::Read => ("read", "", Value::Null),
+            Self::KeepOpen => ("keep", "", Value::Null),
             Self::Close { reason } => ("close", reason.as_str(), Value::Null),
             Self::Message { name, payload } => ("message", &**name, payload.clone()),
             Self::Evict { identity, reason } => ("evict", reason.as_str(), identity.as_str().into()),
@@ -52,6 +57,7 @@ impl Wire for Errand {
         Ok(match errand.get("op").as_str().unwrap_or_default() {
             "open" => Self::Open { options: Box::new(Wire::from_value(value)?) },
             "read" => Self::Read,
+            "keep" => Self::KeepOpen,
             "close" => Self::Close { reason: text },
             "message" => Self::Message { name: text.into(), payload: value.clone() },
             "evict" => Self::Evict { identity: Wire::from_value(value)?, reason: text },

@@ -38,6 +38,10 @@ impl Errands {
             Errand::Read | Errand::Message { .. } if room.has_failed() => Err(rules_failed()),
             _ if (room.is_empty() || room.is_closing()) && !room.has_failed() => Err(missing),
             Errand::Read => return drop(reply.send(Ok(describe(room)))),
+            Errand::KeepOpen => {
+                room.keep_open(now, Errand::KEPT_OPEN.as_millis() as Millis);
+                return drop(reply.send(Ok(Value::Null)));
+            }
             Errand::Close { reason } => {
                 let reason = if reason.is_empty() { "closed by the game's server" } else { &reason };
                 room.close(now, &Error::new(Code::Closed, reason));
@@ -112,6 +116,7 @@ fn describe(room: &Room) -> Value {
             "identity" => player.identity.to_value(),
             "presence" => player.presence.to_value(),
             "spectator" => player.spectator,
+            "passive" => player.passive,
         }
     });
     Listing::of(room).describe_fully().with("roster", Value::list(roster)).into()

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use baton_internal::{Admission, ConnId, Error, Hello, Millis, Result, Room};
+use baton_internal::{Admission, ConnId, Error, Hello, Millis, Result, Room, Value};
 
 use crate::connection::Connection;
 use crate::storage::Unavailable;
@@ -19,6 +19,8 @@ pub(crate) struct Application {
     pub unless_persisting: Option<Error>,
     /// The refusal for a peer that may come back to its own seat, but not take a new one.
     pub unless_seated: Option<Error>,
+    /// For the relay that holds the game's queues, if the peer is to wait there. Otherwise `Null`.
+    pub queue_entry: Value,
 }
 
 pub(crate) struct Applicant {

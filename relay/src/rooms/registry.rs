@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use baton_internal::{Code, Error, Value};
+use baton_internal::{Code, Error, Room, Rules, Value};
 use futures_util::future::join_all;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -40,6 +40,17 @@ impl Registry {
     pub fn game(&self, typed: Option<&str>) -> Result<GameName, Error> {
         let game = GameName::parse(typed.unwrap_or_default())?;
         if self.takes_any_game { Ok(GameName::default()) } else { self.setup(&game).map(|_| game) }
+    }
+
+    /// The game's rules on this relay, if it has any. They cost little until they are run.
+    pub fn rules(&self, game: &GameName) -> Option<Box<dyn Rules>> {
+        let make = crate::lock(&self.games.get(game)?.rules).clone()?;
+        Some(make())
+    }
+
+    /// A room of the game that never plays, on which to try whether a new one would take a join.
+    pub fn scratch_room(&self, game: &GameName) -> Result<Room, Error> {
+        Ok(Room::new(0.0, "", self.setup(game)?.config.clone(), self.rules(game), 0))
     }
 
     pub fn has_named_games(&self) -> bool {

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use baton_internal::script::{self, Description, Script, ScriptedRules};
-use baton_internal::{Result, Schema, Value, Wire};
+use baton_internal::{Queue, Result, Schema, Value, Wire};
 
 pub(crate) use self::sandbox::Print;
 use self::sandbox::Sandbox;
@@ -55,6 +55,9 @@ fn describe(program: &Arc<Program>, print: &Print) -> Result<Description> {
     let answer = Sandbox::start(program, print)?.describe()?;
     let description = Description::from_value(&script::unpack(&answer)?)?;
     Schema::new().merged(&description.fields)?;
+    for (name, keys) in description.queues.iter() {
+        Queue::declared(name, keys)?.check(u32::MAX, description.saved.as_ref())?;
+    }
     Ok(description)
 }
 

@@ -72,6 +72,11 @@ impl Games {
         let (policy, mut setups) = (admission::policies(config), Vec::new());
         for (game, rules) in std::mem::take(&mut self.rules) {
             let database = &self.databases[&game];
+            if let Some(rules) = rules.as_ref().map(|make| make()) {
+                let checked =
+                    rules.queues().iter().try_for_each(|it| it.check(config.max_players, rules.saved().as_ref()));
+                checked.map_err(|error| StartError::Games(error.message))?;
+            }
             let (saves, persists) = examine(&game, rules.as_ref(), database)?;
             let archive = database.clone().ok().map(|database| database as Arc<dyn Archive>);
             if let Some(archive) = archive.clone() {

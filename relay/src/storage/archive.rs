@@ -48,6 +48,9 @@ pub trait Archive: Send + Sync {
     /// The reason for the ban on this identity, if one is in force.
     fn ban_reason<'a>(&'a self, identity: &'a str) -> BoxFuture<'a, io::Result<Option<String>>>;
 
+    /// A player's saved data as of its last save. It has no fields for a new player.
+    fn saved_data<'a>(&'a self, identity: &'a str) -> BoxFuture<'a, io::Result<Fields>>;
+
     /// Whether as many posts wait to be delivered as may.
     fn is_outbox_full(&self) -> bool;
 

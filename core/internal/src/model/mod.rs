@@ -11,6 +11,7 @@ mod message;
 mod names;
 pub(crate) mod note;
 pub(crate) mod patch;
+pub(crate) mod queue;
 pub(crate) mod request;
 mod room;
 pub(crate) mod schema;

@@ -113,6 +113,8 @@ record! {
         pub password: bool,
         /// Whether the room, and the seats of players with an identity, are kept while nobody is in it.
         pub persist: bool,
+        /// The queue that made the room, or empty.
+        pub queue: Name,
         /// Set in a room that plays a recording.
         pub(crate) playback: Option<Playback>,
     }

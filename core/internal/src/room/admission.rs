@@ -3,6 +3,7 @@
 use super::identity::{SECRET_BYTES, identity_of, is_guest};
 use super::ledger::Ledger;
 use super::lobby::{Hash, Lobby, Stage};
+use super::reservation::Reservation;
 use super::roster::Seat;
 use super::rules_port::RulesPort;
 use super::state::State;
@@ -32,6 +33,8 @@ pub struct Admission {
     pub claims: Value,
     /// The relay made the room's name, for quick match or `create`. Nobody else is waiting to use such a name.
     pub made_name: bool,
+    /// Set if a queue has matched the player.
+    pub reservation: Option<Reservation>,
 }
 
 impl Admission {
@@ -134,14 +137,16 @@ pub(super) struct Context<'a> {
 }
 
 /// Checks a join for a new seat.
-pub(super) fn check_join(state: &State, context: &Context, hello: &Hello, made_name: bool) -> Result<Terms> {
-    let options = &hello.options;
+pub(super) fn check_join(state: &State, context: &Context, hello: &Hello, admission: &Admission) -> Result<Terms> {
+    let (options, reservation) = (&hello.options, admission.reservation.as_ref());
+    reservation.map_or(Ok(()), |reservation| reservation.check(&state.lobby))?;
     options.relevancy.check()?;
     check_papers(state, context.port, hello)?;
     let brings_rules = check_rules(state, context.port, hello)?;
     check_password(state, options)?;
     let rules = if brings_rules { Some(&hello.claim.rules_room) } else { context.port.map(|_| context.options) };
-    let opened = open(state, options, rules, made_name)?;
+    let opened = open(state, options, rules, admission.made_name)?;
+    let opened = reservation.into_iter().fold(opened, |info, reservation| reservation.apply(info));
     let info = Some(opened).filter(|_| brings_rules || state.lobby.stage() != Stage::Fixed);
     let room = info.as_ref().unwrap_or(state.info());
     check_version(room, options)?;
@@ -158,6 +163,8 @@ pub(super) fn check_join(state: &State, context: &Context, hello: &Hello, made_n
         check_unlocked(state)
     } else if options.spectate {
         check_place_to_watch(state, context.onlookers)
+    } else if reservation.is_some() {
+        check_capacity(state, room.max_players)
     } else {
         check_free_seat(state, room.max_players)
     }?;
@@ -253,7 +260,10 @@ fn check_password(state: &State, options: &JoinOptions) -> Result {
 }
 
 pub(super) fn check_free_seat(state: &State, seats: u32) -> Result {
-    check_unlocked(state)?;
+    check_unlocked(state).and_then(|()| check_capacity(state, seats))
+}
+
+fn check_capacity(state: &State, seats: u32) -> Result {
     if state.roster.playing() >= seats {
         return Err(Error::new(Code::Full, format!("all {seats} seats are taken")));
     }
@@ -270,7 +280,11 @@ pub(super) fn check_place_to_watch(state: &State, onlookers: usize) -> Result {
 }
 
 fn check_unlocked(state: &State) -> Result {
-    if state.info().locked { Err(Error::new(Code::Locked, "the leader has locked this room")) } else { Ok(()) }
+    match state.info() {
+        RoomInfo { locked: false, .. } => Ok(()),
+        RoomInfo { queue, .. } if queue.is_empty() => Err(Error::new(Code::Locked, "the leader has locked this room")),
+        _ => Err(Error::new(Code::Locked, "this room is for the players whom a queue has matched")),
+    }
 }
 
 /// Dedicated rules that name no version take any.

@@ -6,6 +6,8 @@ use crate::{Result, RoomTime, Value};
 pub(super) struct Backend {
     /// Until when the room stays open with nobody in it.
     pub reserved_until: Option<RoomTime>,
+    /// The same, whoever comes and goes meanwhile.
+    pub kept_until: Option<RoomTime>,
     /// The number of the last call to the rules.
     pub calls: u64,
     pub answers: Vec<(u64, Result<Value>)>,

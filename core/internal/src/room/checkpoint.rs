@@ -77,6 +77,7 @@ pub(super) fn save(
         visitors: convert(state.roster.visitors().cloned()),
         provisional: state.lobby.is_provisional(),
         visited_at: state.lobby.visited_at(),
+        kept_until: None,
         seats: state.roster.seats().map(save_seat).collect(),
         entities: state.entities.top_down().map(|entity| save_entity(entity, ledger)).collect(),
         epoch: state.entities.epoch(),

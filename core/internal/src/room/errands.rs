@@ -36,9 +36,19 @@ impl Room {
         Ok(())
     }
 
+    /// Keeps the room open for this `long`, even with nobody in it, so that a party can come back from its match.
+    pub fn keep_open(&mut self, now: Millis, long: Millis) {
+        if !self.persists() {
+            let until = self.clock(now) + long;
+            (self.backend.kept_until, self.backend.reserved_until) = (Some(until), Some(until));
+            self.alarm.set(until);
+        }
+    }
+
     /// Ends a room that its players never came to.
     pub(super) fn watch_reservation(&mut self, now: RoomTime) {
         if self.backend.reserved_until.take_if(|until| self.alarm.is_due(now, *until)).is_some() {
+            self.backend.kept_until = None;
             self.end_if_deserted(now);
         }
     }
@@ -94,5 +104,21 @@ mod tests {
             assert!(now <= RESERVED && room.poll_transmit(now).is_none());
         }
         assert_eq!(now, RESERVED);
+    }
+
+    #[test]
+    fn a_room_that_is_kept_open_outlasts_its_players_and_a_restart() {
+        let mut room = Room::new(0.0, "den", RoomConfig::default(), None, 1);
+        let visit = |room: &mut Room| {
+            let connection = room.connect(0.0, &crate::Hello::decode(br#"{"baton":1}"#).unwrap(), Default::default());
+            room.handle_disconnect(0.0, connection.unwrap(), true);
+            while room.poll_transmit(0.0).is_some() {}
+        };
+        room.keep_open(0.0, 5000.0);
+        visit(&mut room);
+        let mut room = Room::restore(0.0, &room.checkpoint(0.0).unwrap(), RoomConfig::default(), None, 1).unwrap();
+        visit(&mut room);
+        assert!(room.poll_transmit(4999.0).is_none() && !room.is_empty());
+        assert!(room.poll_transmit(5000.0).is_none() && room.is_empty());
     }
 }

@@ -27,6 +27,7 @@ mod rehearsal;
 mod replay;
 mod replicate;
 mod requests;
+mod reservation;
 mod roster;
 mod routing;
 mod rules_port;
@@ -45,6 +46,7 @@ pub use formats::recording::Frame;
 pub use identity::{identity_of, is_guest};
 pub use ledger::{Keeping, Records, Urgency};
 pub use persistence::Waking;
+pub use reservation::Reservation;
 pub use routing::{Notice, Room};
 pub use state::EntityState;
 #[cfg(feature = "json")]

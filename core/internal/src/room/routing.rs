@@ -206,6 +206,7 @@ impl Room {
         seat.server = admission.is_server();
         let player = self.place(Player {
             name: display_name(admission.name.as_deref().unwrap_or(&options.name)),
+            team: admission.reservation.as_ref().map(|reservation| reservation.team.clone()).unwrap_or_default(),
             spectator: options.spectate,
             passive: options.passive,
             identity: admission.identity.clone(),
@@ -248,7 +249,7 @@ impl Room {
             self.editor(now).spawn_avatar(id, relevancy);
         }
         self.state.lobby.begin_persisting(now);
-        self.backend.reserved_until = None;
+        self.backend.reserved_until = self.backend.kept_until;
         self.notice(Notice::Joined(id));
         if self.broadcast.replicator.peer(id).is_some() {
             if self.state.roster.seat(id).is_some_and(|seat| seat.away.is_some()) {
@@ -469,7 +470,7 @@ impl Room {
     fn leave(&mut self, now: RoomTime, id: Id) {
         let (reason, roster) = (Error::new(Code::Left, "the player left"), &self.state.roster);
         let last = roster.members().count() == 1 && self.broadcast.plain.onlookers() == 0 && self.runs_rules();
-        match roster.player(id).filter(|_| last && !self.persists()).cloned() {
+        match roster.player(id).filter(|_| last && !self.persists() && self.backend.kept_until.is_none()).cloned() {
             Some(player) => {
                 [Duty::Leave { player, reason }, Duty::Close {}].into_iter().for_each(|duty| self.tell_rules(now, duty))
             }

@@ -91,9 +91,16 @@ impl Room {
         // The rules may have yet to hear that a player has left, and what they do then may change its saved data.
         let unsettled =
             !self.ledger.holdings.is_empty() && self.state.lobby.closed().is_none_or(|why| why.code == Code::Restart);
-        let is_wanted = self.persists() || unsettled || self.state.roster.seats().any(|(_, seat)| seat.key.is_some());
+        let kept_until =
+            self.backend.kept_until.filter(|_| self.state.lobby.closed().is_none_or(|why| why.code == Code::Restart));
+        let is_wanted = self.persists()
+            || unsettled
+            || kept_until.is_some()
+            || self.state.roster.seats().any(|(_, seat)| seat.key.is_some());
         let parts = (&self.broadcast.replicator, self.author.port());
-        is_wanted.then(|| checkpoint::save(self.clock(now), &self.state, parts, &self.ledger).encode())
+        is_wanted.then(|| {
+            SavedRoom { kept_until, ..checkpoint::save(self.clock(now), &self.state, parts, &self.ledger) }.encode()
+        })
     }
 
     /// Brings back a room from [`checkpoint`](Self::checkpoint). Room time goes on where it stopped.
@@ -130,6 +137,7 @@ impl Room {
             return Err(Error::new(Code::Rules, message));
         }
         let mut room = Self::open(now - time.millis(), &saved.info.name, config, seed);
+        (room.backend.kept_until, room.backend.reserved_until) = (saved.kept_until, saved.kept_until);
         if dedicated || saved.info.mode == Mode::Hosted {
             room.author = Author::Rules(Box::default());
         }
@@ -206,14 +214,14 @@ impl Room {
             Wanted::InPlaceOf(old, key) => {
                 // Its own seat is not in its way, and it keeps that one if anything else is.
                 let leaving = self.state.roster.member(old).cloned();
-                let terms = self.check_join(hello, admission.made_name, leaving.as_ref())?;
+                let terms = self.check_join(hello, &admission, leaving.as_ref())?;
                 self.free_seat(now, old, Error::new(Code::Replaced, "this player has joined again, in a new seat"));
                 let id = self.join(now, hello, &admission, key, terms);
                 return self.attach(now, id, hello, admission.lossy, false);
             }
             Wanted::New(key) => {
                 let spare = self.spare_seat().filter(|_| !hello.options.spectate);
-                let terms = self.check_join(hello, admission.made_name, spare)?;
+                let terms = self.check_join(hello, &admission, spare)?;
                 // Rules have their say first.
                 if spare.is_some() && !terms.under_rules {
                     self.make_way(now);
@@ -250,10 +258,10 @@ impl Room {
     pub fn admits(&self, hello: &Hello) -> Result {
         self.state.lobby.check_open()?;
         admission::check_rules_version(&self.state, hello)?;
-        self.check_join(hello, true, None).map(drop)
+        self.check_join(hello, &Admission { made_name: true, ..Admission::default() }, None).map(drop)
     }
 
-    fn check_join(&self, hello: &Hello, made_name: bool, leaving: Option<&Player>) -> Result<Terms> {
+    fn check_join(&self, hello: &Hello, admission: &Admission, leaving: Option<&Player>) -> Result<Terms> {
         if matches!(self.author, Author::Recording) {
             return Ok(Terms { info: None, under_rules: false, asks_to_persist: false });
         }
@@ -264,7 +272,7 @@ impl Room {
             ledger: &self.ledger,
             leaving,
         };
-        admission::check_join(&self.state, &context, hello, made_name)
+        admission::check_join(&self.state, &context, hello, admission)
     }
 
     /// Lets in a connection that speaks the plain protocol. It has no way to give a password.
@@ -478,6 +486,11 @@ impl Room {
     /// The room's own state.
     pub fn info(&self) -> &RoomInfo {
         self.state.info()
+    }
+
+    /// What it accepts.
+    pub fn limits(&self) -> &crate::Limits {
+        self.state.limits()
     }
 
     /// Players and spectators, in the order of joining.

@@ -5,7 +5,9 @@ use super::lobby::{Command, Visitor};
 use super::step_world::StepWorld;
 use super::world::World;
 use crate::model::limits::MAX_HZ;
-use crate::{Error, Fields, Id, MaybeSend, Message, Millis, Name, Phase, Result, RoomOptions, Schema, Step, Value};
+use crate::{
+    Error, Fields, Id, MaybeSend, Message, Millis, Name, Phase, Queue, Result, RoomOptions, Schema, Step, Value,
+};
 
 pub(crate) fn bad_hz() -> Error {
     Error::invalid(format!("hz is a whole number from 1 to {MAX_HZ}"))
@@ -52,6 +54,11 @@ pub trait Rules: MaybeSend {
     /// With `None`, players have none. It takes a dedicated room.
     fn saved(&self) -> Option<Fields> {
         None
+    }
+
+    /// The queues in which players can wait for a match. A client cannot add to them or change them.
+    fn queues(&self) -> Vec<Queue> {
+        Vec::new()
     }
 
     /// The players' messages that go on to other players when [`message`](Self::message) passes them. `chat` always may.

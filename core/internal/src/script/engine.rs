@@ -26,6 +26,8 @@ record! {
         pub room: RoomOptions,
         /// What a player's saved data starts as, if players have any.
         pub saved: Option<Fields>,
+        /// Each queue's keys, by its name.
+        pub queues: Fields,
         /// The messages that go on to other players.
         pub relay: Vec<Name>,
         /// The commands that players have, unless `allow` is a hook.

@@ -10,8 +10,8 @@ use super::mirror::Mirror;
 use super::movement::ScriptedMovement;
 use crate::rules::{Command, Visitor};
 use crate::{
-    Error, Fields, Id, Message, Millis, Name, Result, RoomOptions, RuleEvent, Rules, Schema, Step, StepWorld, Value,
-    Verdict, Wire, World, fields,
+    Error, Fields, Id, Message, Millis, Name, Queue, Result, RoomOptions, RuleEvent, Rules, Schema, Step, StepWorld,
+    Value, Verdict, Wire, World, fields,
 };
 
 /// Turns each event into a call of the script's hook for it.
@@ -111,6 +111,11 @@ impl<S: Script> Rules for ScriptedRules<S> {
 
     fn saved(&self) -> Option<Fields> {
         self.description.saved.clone()
+    }
+
+    /// One that cannot be read has stopped the relay from starting.
+    fn queues(&self) -> Vec<Queue> {
+        self.description.queues.iter().filter_map(|(name, keys)| Queue::declared(name, keys).ok()).collect()
     }
 
     fn relay(&self) -> Vec<Name> {

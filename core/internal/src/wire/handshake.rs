@@ -56,6 +56,9 @@ record! {
         pub room: Option<String>,
         /// Which of the relay's games the room is of, if it has named ones.
         pub game: Option<String>,
+        /// Set by the client for the join that follows a match: the queue's name.
+        #[doc(hidden)]
+        pub matched: Option<String>,
         /// With no room named: open a new one rather than find one.
         pub create: bool,
         /// With `Some(false)`, only a room that exists is joined, and otherwise the join fails with `missing`.
@@ -171,6 +174,11 @@ impl Hello {
             None => return Err(expected("a hello such as {\"baton\": 1} as the first message")),
         }
         Ok(Self { options: Wire::from_value(&value)?, encoding, claim: Wire::from_value(&value)? })
+    }
+
+    /// What its seat will be resumed with.
+    pub fn secret(&self) -> Option<&Secret> {
+        self.claim.secret.as_ref()
     }
 
     /// Whether the client wants its old seat and no other. Such a hello must not open a room.

@@ -53,6 +53,8 @@ record! {
         pub provisional: bool,
         /// If the room persists: when somebody was last in it.
         pub visited_at: Option<RoomTime>,
+        /// Until when it stays open for a party that is away in a match.
+        pub kept_until: Option<RoomTime>,
         pub seats: Vec<SavedSeat>,
         /// Each after its parent.
         pub entities: Vec<SavedEntity>,

@@ -38,7 +38,7 @@ stored! {
     StoredInfo for RoomInfo {
         name: String, mode: Mode, hz: u32, host: Option<Id>, leader: Option<Id>, phase: Phase, start_at: Millis,
         version: Name, scene: Name, settings: Fields, max_players: u32, min_players: u32,
-        locked: bool, private: bool, password: bool, persist: bool,
+        locked: bool, private: bool, password: bool, persist: bool, queue: Name,
     }
     StoredPlayer for Player {
         id: Id, slot: u32, name: String, team: Name, ready: bool, presence: Presence, rtt: u32,

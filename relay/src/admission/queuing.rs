@@ -1,0 +1,273 @@
+//! Checking a peer that asks for a match, and getting it to its game's matchmaker on this relay or another.
+
+use std::collections::HashMap;
+use std::future::poll_fn;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex};
+
+use baton_internal::matching::{QueueNews, QueueRequest};
+use baton_internal::{Code, Error, Fields, Hello, JoinOptions, Queue, Result, Rules, Value, Wire};
+use futures_util::future::{BoxFuture, FutureExt};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::addresses::{AddressLimit, Share, public_subscriber};
+use super::placement::{BETWEEN_RELAYS, Placement, RETRY, Refused, explain};
+use crate::config::Config;
+use crate::connection::{Connection, Inbound, come_back, peer_left};
+use crate::lock;
+use crate::metrics::Metrics;
+use crate::names::{GameName, RoomName};
+use crate::queues::{self, Entry, Key, Matchmaker, Matchmakers, Pool, Rooms, Seat};
+use crate::rooms::{Applicant, Application, Errand, Refusal, Terms};
+use crate::storage::{Storage, Unavailable};
+
+pub(crate) struct Queuing {
+    pub matchmakers: Matchmakers,
+    /// Each game's. It is counted where the queues are, and so for the whole cluster.
+    waiting: HashMap<GameName, Arc<AddressLimit>>,
+    placement: Arc<Placement>,
+    rooms: Arc<PartyRooms>,
+}
+
+impl Queuing {
+    pub fn new(config: &Config, placement: Arc<Placement>, metrics: Arc<Metrics>) -> Self {
+        #[cfg(feature = "redis")]
+        let cluster = placement.cluster.clone().map(|cluster| cluster as Arc<dyn Storage>);
+        #[cfg(not(feature = "redis"))]
+        let cluster: Option<Arc<dyn Storage>> = None;
+        let limit = || AddressLimit::new("players who wait", config.max_address_waiting);
+        let kept_limit = AddressLimit::new("parties' rooms", config.max_address_connections);
+        Self {
+            waiting: metrics.games().map(|(game, _)| (game.clone(), limit())).collect(),
+            matchmakers: Matchmakers::new(config, cluster, metrics),
+            rooms: Arc::new(PartyRooms { placement: placement.clone(), kept_limit, kept: Mutex::default() }),
+            placement,
+        }
+    }
+
+    /// Makes a hello into an entry. Whatever would make the match's room refuse it later refuses it now.
+    pub(super) async fn check(
+        &self,
+        game: &GameName,
+        request: QueueRequest,
+        application: &mut Application,
+    ) -> Result<Entry> {
+        let (rooms, identity) = (&self.placement.rooms, application.admission.identity.clone());
+        let (key, mut hello) = (key_of(application)?, application.hello.take().ok_or_else(needs_secret)?);
+        if hello.options.spectate {
+            return Err(Error::new(Code::Invalid, "a spectator cannot wait for a match"));
+        }
+        let party = RoomName::parse(game, request.party.as_deref().unwrap_or_default())?;
+        if party.is_some() && identity.is_none() {
+            return Err(Error::new(
+                Code::Invalid,
+                "a party's players need an identity: leave `guest` on, or give a token",
+            ));
+        }
+        let (queue, defaults, settings) = match rooms.rules(game) {
+            Some(rules) => (declared(&*rules, &request.queue.name)?, rules.saved(), Fields::new()),
+            None => (request.queue, None, Terms::of(&hello.options).settings),
+        };
+        let mut room = rooms.scratch_room(game)?;
+        queue.check(room.limits().max_players, defaults.as_ref())?;
+        keep_only_own_options(&mut hello.options, settings.clone());
+        room.connect(0.0, &hello, application.admission.clone())?;
+        let pool = Pool { queue, version: room.info().version.clone(), scene: room.info().scene.clone(), settings };
+        drop(room);
+
+        let mut rating = 0.0;
+        if let Some(field) = &pool.queue.rating {
+            let saved = match rooms.archive(game).zip(identity.as_deref()) {
+                Some((archive, identity)) => archive.saved_data(identity).await,
+                None => Ok(Fields::new()),
+            };
+            let saved = saved.map_err(|_| come_back("the relay cannot reach its database"))?;
+            rating = [Some(saved), defaults].iter().flatten().find_map(|data| data.get(field)?.as_f64()).unwrap_or(0.0);
+        }
+        Ok(Entry { key, identity, address: public_subscriber(application.address), pool, party, rating })
+    }
+
+    /// Keeps a peer in its queue for as long as it waits. It is handed back unless another relay has closed it.
+    pub(super) async fn wait(&self, game: &GameName, entry: Entry, mut applicant: Box<Applicant>) -> Option<Refused> {
+        applicant.application.queue_entry = entry.to_value();
+        let mut retry = Retry::new();
+        loop {
+            let error;
+            (applicant, error) = match self.matchmaker(game).await {
+                Ok(matchmaker) => return Some(self.wait_at(&matchmaker, game, entry, applicant).await),
+                #[cfg(feature = "redis")]
+                Err(Unavailable::Elsewhere(holder)) if let Some(cluster) = &self.placement.cluster => {
+                    cluster.forward(holder, &RoomName::of_queues(game), applicant).await?
+                }
+                Err(why) => (applicant, explain(Refusal::Unavailable(why))),
+            };
+            if !retry.after(&error, &self.placement).await {
+                return Some((applicant, error));
+            }
+        }
+    }
+
+    /// One try, for a peer that another relay carries.
+    #[cfg(feature = "redis")]
+    pub(super) async fn wait_here(&self, game: &GameName, applicant: Box<Applicant>) -> Refused {
+        match (self.matchmaker(game).await, Entry::from_value(&applicant.application.queue_entry)) {
+            (Ok(matchmaker), Ok(entry)) => self.wait_at(&matchmaker, game, entry, applicant).await,
+            (Err(why), _) => (applicant, explain(Refusal::Unavailable(why))),
+            (_, Err(error)) => (applicant, error),
+        }
+    }
+
+    async fn matchmaker(&self, game: &GameName) -> Result<Arc<Matchmaker>, Unavailable> {
+        self.matchmakers.of(game, self.rooms.clone()).await
+    }
+
+    async fn wait_at(
+        &self,
+        matchmaker: &Matchmaker,
+        game: &GameName,
+        entry: Entry,
+        mut applicant: Box<Applicant>,
+    ) -> Refused {
+        applicant.application.queue_entry = Value::Null;
+        let why = match self.waiting[game].take(entry.address) {
+            Ok(_share) => matchmaker.wait(&*self.rooms, entry, &mut *applicant.connection).await,
+            Err(error) => error,
+        };
+        (applicant, why)
+    }
+
+    /// Holds a matched player's join until the others have come too. Returns its room, and gives it its reservation.
+    pub(super) async fn arrive(&self, game: &GameName, application: &mut Application) -> Result<RoomName> {
+        let (key, mut retry) = (key_of(application)?, Retry::new());
+        let hello = application.hello.as_mut().ok_or_else(needs_secret)?;
+        keep_only_own_options(&mut hello.options, Fields::new());
+        // A join that its room would refuse has not come, or the others would be left alone there.
+        self.placement.rooms.scratch_room(game)?.connect(0.0, hello, application.admission.clone())?;
+        let Seat { room, pool, reservation } = loop {
+            let seat = match self.matchmaker(game).await {
+                Ok(matchmaker) => matchmaker.arrive(&key).await,
+                #[cfg(feature = "redis")]
+                Err(Unavailable::Elsewhere(holder)) if let Some(cluster) = &self.placement.cluster => {
+                    let errand = Errand::Message { name: "arrive".into(), payload: key.to_value() };
+                    let answer = cluster.run_errand(holder, &RoomName::of_queues(game), &errand).await;
+                    answer.and_then(|seat| Seat::from_value(&seat))
+                }
+                Err(why) => Err(explain(Refusal::Unavailable(why))),
+            };
+            match seat {
+                Err(error) if retry.after(&error, &self.placement).await => {}
+                seat => break seat?,
+            }
+        };
+        let options = &mut hello.options;
+        (options.version, options.scene) = ((*pool.version).into(), (*pool.scene).into());
+        options.settings.clone_from(&pool.settings);
+        application.admission.reservation = Some(reservation);
+        Ok(room)
+    }
+
+    /// One try, for a join that another relay holds.
+    #[cfg(feature = "redis")]
+    pub(super) async fn arrive_here(&self, game: &GameName, errand: &Errand) -> Result<Value> {
+        let Errand::Message { payload, .. } = errand else { return Err(Error::new(Code::Missing, "that is no room")) };
+        let matchmaker = self.matchmaker(game).await.map_err(|why| explain(Refusal::Unavailable(why)))?;
+        matchmaker.arrive(&Key::from_value(payload)?).await.map(|seat| seat.to_value())
+    }
+}
+
+/// On a relay that plays a recording every join goes to the one room, so a match is found at once.
+pub(super) async fn skip_queue(connection: &mut dyn Connection) -> Error {
+    queues::tell(connection, &QueueNews::Matched {});
+    poll_fn(|cx| connection.poll_flush(cx)).await;
+    let closed = async { while matches!(poll_fn(|cx| connection.poll_recv(cx)).await, Inbound::Pong) {} };
+    let _ = timeout(BETWEEN_RELAYS.0, closed).await;
+    peer_left()
+}
+
+/// Tries again while the queues are between two relays.
+struct Retry {
+    deadline: Instant,
+    wait: std::time::Duration,
+}
+
+impl Retry {
+    /// The client tries again by itself after this, and takes a longer silence for a dead link.
+    fn new() -> Self {
+        Self { deadline: Instant::now() + BETWEEN_RELAYS.1, wait: RETRY.0 }
+    }
+
+    async fn after(&mut self, error: &Error, placement: &Placement) -> bool {
+        let is_worth_it =
+            error.code == Code::Restart && Instant::now() < self.deadline && !placement.rooms.directory.is_stopping();
+        if is_worth_it {
+            sleep(self.wait).await;
+            self.wait = (2 * self.wait).min(RETRY.1);
+        }
+        is_worth_it
+    }
+}
+
+fn needs_secret() -> Error {
+    Error::new(Code::Invalid, "a hello for a match needs a secret")
+}
+
+fn key_of(application: &Application) -> Result<Key> {
+    let secret = application.hello.as_ref().and_then(Hello::secret).ok_or_else(needs_secret)?;
+    Ok(Key::of(secret, application.admission.identity.as_deref()))
+}
+
+fn declared(rules: &dyn Rules, name: &str) -> Result<Queue> {
+    let queues = rules.queues();
+    let exact = queues.iter().find(|queue| *queue.name == *name);
+    exact.or_else(|| queues.iter().find(|queue| queue.name.eq_ignore_ascii_case(name))).cloned().ok_or_else(|| {
+        let names: Vec<&str> = queues.iter().map(|queue| &*queue.name).collect();
+        let name: String = name.chars().take(32).collect();
+        Error::new(
+            Code::Missing,
+            format!("the rules have no queue {name}: their queues are {{ {} }}", names.join(", ")),
+        )
+    })
+}
+
+/// The room is the whole match's, so one player's join decides nothing about it.
+fn keep_only_own_options(options: &mut JoinOptions, settings: Fields) {
+    (options.private, options.persist, options.spectate, options.password) = (true, false, false, None);
+    (options.max_players, options.min_players, options.settings) = (None, None, settings);
+}
+
+struct PartyRooms {
+    placement: Arc<Placement>,
+    /// An empty room has no connection or seat to count against anyone.
+    kept_limit: Arc<AddressLimit>,
+    kept: Mutex<HashMap<RoomName, (Instant, Option<Share>)>>,
+}
+
+impl Rooms for PartyRooms {
+    /// A player who is away may be reloading, and counts. In a room that persists it may be away for weeks, and does not.
+    fn party<'a>(&'a self, room: &'a RoomName) -> BoxFuture<'a, Result<Vec<String>>> {
+        Box::pin(async move {
+            let room = match self.placement.run(room, &Errand::Read).await {
+                Err(error) if error.code == Code::Missing => return Ok(Vec::new()),
+                room => room?,
+            };
+            let is = |value: &Value, key| value.get(key).as_bool() == Some(true);
+            let is_gone = |player: &Value| is(&room, "persist") && player.get("presence").as_str() == Some("away");
+            let roster = room.get("roster").as_list().unwrap_or_default().iter();
+            let players =
+                roster.filter(|player| !is(player, "spectator") && !is(player, "passive") && !is_gone(player));
+            Ok(players.filter_map(|player| player.get("identity").as_str().map(str::to_owned)).collect())
+        })
+    }
+
+    fn keep_open<'a>(&'a self, room: &'a RoomName, address: Option<IpAddr>) -> BoxFuture<'a, ()> {
+        let mut kept = lock(&self.kept);
+        kept.retain(|name, (since, _)| name != room && since.elapsed() < Errand::KEPT_OPEN);
+        let Ok(share) = self.kept_limit.take(address) else { return async {}.boxed() };
+        kept.insert(room.clone(), (Instant::now(), share));
+        Box::pin(async move { drop(self.placement.run(room, &Errand::KeepOpen).await) })
+    }
+
+    fn free_code<'a>(&'a self, game: &'a GameName) -> BoxFuture<'a, RoomName> {
+        self.placement.free_code(game).boxed()
+    }
+}
