@@ -9,6 +9,7 @@ mod lasting;
 mod load;
 mod options;
 mod process;
+mod queues;
 mod rules;
 mod server;
 mod trial;
@@ -40,6 +41,8 @@ enum Part {
     Rules,
     /// What a large board and many sleeping rooms cost. It is not among the others
     Lasting(lasting::Lasting),
+    /// What the matcher costs, and what a room notices of a long queue. It is not among the others
+    Queues,
     #[command(hide = true)]
     Floor(floor::Floor),
 }
@@ -52,6 +55,7 @@ fn main() -> anyhow::Result<()> {
         Some(Part::Compare) => compare::run(&options),
         Some(Part::Checks) => checks::run(&options),
         Some(Part::Rules) => rules::run(&options),
+        Some(Part::Queues) => queues::run(&options),
         Some(Part::Lasting(lasting)) => lasting.run(&options),
         None => [games::run, compare::run, checks::run, rules::run].iter().try_for_each(|run| run(&options)),
     }

@@ -8,22 +8,25 @@ use baton_internal::transport::{Degraded, LocalTransport};
 
 use crate::{Room, random, random_secret};
 
-/// Options for joining a room. End with [`connect`](Self::connect) or [`offline`](Self::offline).
+/// Options for joining a room. End with [`connect`](Self::connect), [`find_match`](Self::find_match) or [`offline`](Self::offline).
 #[must_use]
 #[derive(Default)]
 pub struct Join {
-    options: JoinOptions,
+    pub(crate) options: JoinOptions,
     no_guest: bool,
     no_webtransport: bool,
+    pub(crate) party: Option<String>,
     encoding: Encoding,
     link: Option<Network>,
     rules: Option<GivenRules>,
     waker: Option<Waker>,
 }
 
+type Install = dyn Fn(&mut Client) -> Result + Send;
+
 /// The game's rules for a client, and a copy for an offline room.
 struct GivenRules {
-    install: Box<dyn FnOnce(&mut Client) -> Result + Send>,
+    install: Box<Install>,
     copy: Option<Box<dyn Rules>>,
 }
 
@@ -47,6 +50,16 @@ impl Join {
     /// A new room, whose name is a code to give to friends.
     pub fn create() -> Self {
         Self::default().with(|options| options.create = true)
+    }
+
+    /// For [`find_match`](Self::find_match): every player in `party` does the same, and they land on one team.
+    ///
+    /// It starts from the game, the name and the identity that the player has there.
+    pub fn party(party: &Room) -> Self {
+        let JoinOptions { game, token, guest, .. } = party.options.clone();
+        let name = party.player(party.id()).map(|me| me.name.clone()).unwrap_or_default();
+        let join = Self { party: Some(party.info().name.clone()), no_guest: guest.is_none(), ..Self::default() };
+        join.with(|it| (it.game, it.token, it.guest, it.name) = (game, token, guest, name))
     }
 
     /// Which of the relay's games to join, if it has named ones.
@@ -135,7 +148,10 @@ impl Join {
     /// Predicts with `rules`. Unless the relay has rules of its own, one of the players also runs them.
     pub fn rules(self, rules: impl Rules + Clone + 'static) -> Self {
         let copy = Some(Box::new(rules.clone()) as Box<dyn Rules>);
-        Self { rules: Some(GivenRules { copy, install: Box::new(|client| client.set_rules(rules)) }), ..self }
+        Self {
+            rules: Some(GivenRules { copy, install: Box::new(move |client| client.set_rules(rules.clone())) }),
+            ..self
+        }
     }
 
     /// Makes this player's own link worse, to see how the game feels on it.
@@ -162,9 +178,8 @@ impl Join {
     ///
     /// Returns at once. The room's status becomes live, or closed with an error, during a later
     /// [`Room::update`]; only a malformed URL or conflicting field declarations fail here.
-    pub fn connect(mut self, url: &str) -> Result<Room> {
-        let waker = self.waker.take().unwrap_or_else(|| Waker::noop().clone());
-        let transport = baton_transports::for_url(url, !self.no_webtransport, baton_transports::background(), waker)?;
+    pub fn connect(self, url: &str) -> Result<Room> {
+        let transport = self.transport_to(url)?;
         self.over(transport)
     }
 
@@ -178,17 +193,35 @@ impl Join {
 
     /// Joins through a transport of your own, or that of a relay in this process.
     pub fn over(mut self, transport: impl Transport + Send + 'static) -> Result<Room> {
+        self.choose_guest();
+        self.enter(transport, &random_secret())
+    }
+
+    pub(crate) fn choose_guest(&mut self) {
         if !self.no_guest {
             self.options.guest.get_or_insert_with(|| random_secret().into());
         }
-        let mut client = Client::new(self.options, &random_secret());
+    }
+
+    pub(crate) fn transport_to(&self, url: &str) -> Result<Box<dyn Transport + Send>> {
+        self.dial(url, !self.no_webtransport)
+    }
+
+    pub(crate) fn dial(&self, url: &str, webtransport: bool) -> Result<Box<dyn Transport + Send>> {
+        let waker = self.waker.clone().unwrap_or_else(|| Waker::noop().clone());
+        baton_transports::for_url(url, webtransport, baton_transports::background(), waker)
+    }
+
+    pub(crate) fn enter(&self, transport: impl Transport + Send + 'static, secret: &str) -> Result<Room> {
+        let mut client = Client::new(self.options.clone(), secret);
         client.set_encoding(self.encoding);
-        if let Some(rules) = self.rules {
+        if let Some(rules) = &self.rules {
             (rules.install)(&mut client)?;
         }
-        Ok(match self.link {
-            Some(network) => Room::new(client, Box::new(Degraded::new(transport, network, random()))),
-            None => Room::new(client, Box::new(transport)),
-        })
+        let transport: Box<dyn Transport + Send> = match self.link.clone() {
+            Some(network) => Box::new(Degraded::new(transport, network, random())),
+            None => Box::new(transport),
+        };
+        Ok(Room::new(client, transport, self.options.clone()))
     }
 }

@@ -22,16 +22,21 @@
 //! A lost connection is made again by itself, and the player keeps its seat.
 
 mod join;
+mod lists;
 mod room;
+mod search;
 
 pub use baton_core::transport::Network;
 pub use baton_core::{
     Audience, Blend, Client, ClientEvent, Code, Declaration, Delivery, Encoding, Entity, Error, Fields, Id,
-    JoinOptions, Message, Mode, Name, Orphan, Phase, Player, Presence, Relevancy, Result, Role, RoomInfo, Rules,
+    JoinOptions, Message, Mode, Name, Orphan, Phase, Player, Presence, Queue, Relevancy, Result, Role, RoomInfo, Rules,
     SHARED, Schema, SendOptions, SpawnOptions, Stats, Status, Target, Transport, Value, Writer, fields, saved_id,
 };
+pub use baton_internal::matching::Waiting;
 pub use join::Join;
+pub use lists::{Lists, Pending, RoomListing, Score};
 pub use room::Room;
+pub use search::Search;
 
 fn random() -> u64 {
     getrandom::u64().expect("the operating system has a source of randomness")

@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 use std::time::{Duration, Instant};
 
 use baton_core::{
-    Client, ClientEvent, Entity, Fields, Id, Millis, Result, SendOptions, SpawnOptions, Status, Transport, Value,
-    saved_id,
+    Client, ClientEvent, Entity, Fields, Id, JoinOptions, Millis, Result, SendOptions, SpawnOptions, Status, Transport,
+    Value, saved_id,
 };
 
 /// One player in one room. Call [`update`](Self::update) every frame.
@@ -16,11 +16,13 @@ pub struct Room {
     client: Client,
     transport: Box<dyn Transport + Send>,
     started: Instant,
+    /// What it was joined with, so that a match can be asked for as the same player.
+    pub(crate) options: JoinOptions,
 }
 
 impl Room {
-    pub(crate) fn new(client: Client, transport: Box<dyn Transport + Send>) -> Self {
-        Self { client, transport, started: Instant::now() }
+    pub(crate) fn new(client: Client, transport: Box<dyn Transport + Send>, options: JoinOptions) -> Self {
+        Self { client, transport, options, started: Instant::now() }
     }
 
     /// Takes in what has arrived, sends what is waiting, and moves every entity's view to now.

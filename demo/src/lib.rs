@@ -48,6 +48,11 @@ impl Rules for Arena {
         ["setTeam", "configure", "returnToLobby", "kick", "open"].map(Name::from).into()
     }
 
+    /// The leader's word that the lobby is to queue together, or to stop.
+    fn relay(&self) -> Vec<Name> {
+        vec!["queue".into()]
+    }
+
     fn movement(&self, state: &mut Fields, input: &Value, step: &mut Step) -> Result {
         movement::step(state, input, step.dt);
         Ok(())
@@ -67,7 +72,7 @@ impl Rules for Arena {
             RuleEvent::Phase(Phase::Countdown) => round::gather(world),
             RuleEvent::Phase(Phase::Playing) => round::begin(world),
             RuleEvent::Phase(Phase::Lobby) => round::clear(world),
-            RuleEvent::Join(player) => round::admit(world, player),
+            RuleEvent::Join(player) => round::admit(world, player).map(|()| round::start_match(world)),
             RuleEvent::Leave(player) => round::dismiss(world, player),
             RuleEvent::Input { player, command } => combat::act(world, player, &command),
             RuleEvent::Tick { dt } if fighter::is_fighting(world) => {
@@ -85,7 +90,7 @@ impl Rules for Arena {
 
     fn message(&self, world: &mut World, message: &Message) -> Result<Verdict> {
         match (&*message.name, message.from) {
-            ("chat", _) => return Ok(Verdict::Pass),
+            ("chat" | "queue", _) => return Ok(Verdict::Pass),
             ("rematch", Some(player)) => round::vote_rematch(world, player, message.payload.as_bool() != Some(false))?,
             // Hits are the rules' to announce.
             _ => {}

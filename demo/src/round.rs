@@ -79,6 +79,14 @@ pub fn admit(world: &mut World, player: Id) -> Result {
     enlist(world, player, smaller_team(world))
 }
 
+/// Starts with no word from the leader, once all whom a queue has matched are there.
+pub fn start_match(world: &mut World) {
+    let info = world.info();
+    if !info.queue.is_empty() && info.phase == Phase::Lobby && world.players().count() == info.max_players as usize {
+        world.start();
+    }
+}
+
 pub fn dismiss(world: &mut World, player: Id) -> Result {
     if is_fighting(world) { loot::spill(world, player, 1.0) } else { Ok(()) }
 }

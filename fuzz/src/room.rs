@@ -1,3 +1,4 @@
+use baton_internal::matching::{Candidate, QueueNews, QueueRequest, find_matches};
 use baton_internal::sim::{Network, Probe, Sim, Who};
 use baton_internal::{Admission, Code, ConnId, Encoding, Hello, Id, JoinOptions, Rules, SpawnOptions, Status, fields};
 
@@ -9,7 +10,7 @@ impl Rules for NoRules {}
 /// Strangers speak to a room in which an honest player of each encoding must play on unharmed.
 ///
 /// Each line is a letter and a message: `j`, `k` and `b` from a JSON, a lossy JSON and a binary session,
-/// `p` from a plain peer, `h` a hello. `x` cuts the JSON session, and `w` waits three seconds. A first line `r`
+/// `p` from a plain peer, `h` a hello, `q` what is said to or by a queue. `x` cuts the JSON session, and `w` waits three seconds. A first line `r`
 /// gives the room rules; with `l` the JSON session leads the room, and with `o` it hosts it too. In text, `"@j"`,
 /// `"@k"` and `"@h"` stand for players' ids, `"@1"` and `"@2"` for entity ids that the JSON session may use, and
 /// `"@b"` for an honest player's ball: no fuzzer would guess them.
@@ -55,6 +56,7 @@ pub fn room(input: &[u8]) {
             b'b' => room.handle_message(now, binary, message),
             b'p' => room.handle_message(now, plain, text.as_bytes()),
             b'h' => drop(Hello::decode(message).and_then(|hello| room.connect(now, &hello, Admission::default()))),
+            b'q' => queue(message),
             b'x' => room.handle_disconnect(now, json, false),
             b'w' => sim.run(3000.0),
             _ => {}
@@ -88,5 +90,19 @@ fn check_unharmed(sim: &Sim, who: Who) {
     for id in room.seen_by(client.id()) {
         let held = client.entity(id).map(|entity| (entity.kind().into(), entity.owner()));
         assert_eq!(held, room.entity(id).map(|entity| (entity.kind, entity.owner)), "entity {id}");
+    }
+}
+
+/// A queue that passes its check must be one that the matcher can serve, here to parties made from the same bytes.
+fn queue(message: &[u8]) {
+    let _ = QueueNews::decode(message);
+    let Ok(Some(QueueRequest { queue, .. })) = QueueRequest::in_hello(message) else { return };
+    if queue.check(1024, Some(&fields! { "elo" => 0 })).is_ok() {
+        let candidate =
+            |&byte: &u8| Candidate { players: u32::from(byte % 5), rating: byte.into(), waited: (byte / 4).into() };
+        let candidates: Vec<_> = message.iter().take(200).map(candidate).collect();
+        for team in find_matches(&queue, &candidates).concat() {
+            assert!(team.iter().map(|&place| candidates[place].players).sum::<u32>() <= queue.team_size());
+        }
     }
 }

@@ -9,6 +9,7 @@ import "./guide/elsewhere.js";
 import "./guide/entities.js";
 import "./guide/fields.js";
 import "./guide/lasting.js";
+import "./guide/matching.js";
 import "./guide/messages.js";
 import "./guide/network.js";
 import { covered } from "./guide/page.js";

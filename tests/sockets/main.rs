@@ -21,6 +21,10 @@ mod godot4;
 mod keys;
 mod library;
 mod links;
+#[cfg(unix)]
+mod matching;
+#[cfg(unix)]
+mod matching_cheats;
 mod native;
 mod operations;
 mod plain;

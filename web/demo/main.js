@@ -7,6 +7,7 @@ import { attempt, explain, find, toast } from "./dom.js";
 import { showNetwork } from "./network.js";
 import { onRename } from "./nickname.js";
 import { showPlaza } from "./plaza.js";
+import { findMatch, offerPartyQueue } from "./queue.js";
 import { offerRooms } from "./rooms.js";
 import { banner, showConnection, showStatus } from "./status.js";
 import { addressed, addressOf, isArena, PLAZA, travel } from "./travel.js";
@@ -33,6 +34,8 @@ new ResizeObserver(() => (renderer.bars = parseFloat(getComputedStyle(stage).get
 /** @type {import("/baton.js").Room | undefined} */
 let room;
 let stay = new AbortController();
+/** Where Leave leads: the lobby that queued together, or else the plaza. */
+let home = PLAZA;
 
 /**
  * Joins before it leaves, so a refusal finds the player where it was.
@@ -40,7 +43,22 @@ let stay = new AbortController();
  */
 async function go(target, newPage = true) {
   if (room?.status !== "closed" && room?.name === target.name && !target.options?.create) return;
-  const next = await travel(target);
+  settle(await travel(target), newPage);
+}
+
+/** @param {import("/baton.js").Room} [party] */
+async function play(party) {
+  find("#rooms", HTMLDialogElement).close();
+  const next = await findMatch(party).catch((error) => toast(explain(error)));
+  if (!next) return false;
+  settle(next);
+  if (party) home = { name: party.name, arena: true, options: { open: false } };
+  return true;
+}
+
+/** @param {import("/baton.js").Room} next */
+function settle(next, newPage = true) {
+  home = PLAZA;
   stay.abort();
   void room?.leave();
   [room, stay] = [next, new AbortController()];
@@ -58,6 +76,7 @@ async function go(target, newPage = true) {
   showStatus(scene);
   showNetwork(scene);
   (isArena(next) ? showArena : showPlaza)(scene);
+  if (isArena(next)) offerPartyQueue(scene, play);
 }
 
 /**
@@ -111,6 +130,10 @@ function drawVacancy() {
 drawVacancy();
 offerRooms(go);
 onRename((name) => attempt(() => room?.me.setName(name)));
-find("#leave").onclick = () => go(PLAZA).catch((error) => toast(explain(error)));
+find("#play").onclick = () => play();
+find("#leave").onclick = () =>
+  go(home)
+    .catch(() => go(PLAZA))
+    .catch((error) => toast(explain(error)));
 addEventListener("popstate", () => arrive(addressed()));
 await arrive(addressed());

@@ -1,7 +1,7 @@
 // Baton's JavaScript library. The build joins this file and its imports into /baton.js.
 
 import { BatonError } from "./errors.js";
-import { join } from "./join.js";
+import { join, match } from "./join.js";
 import { listRooms, scores } from "./lists.js";
 
-export { BatonError, join, listRooms, scores };
+export { BatonError, join, listRooms, match, scores };

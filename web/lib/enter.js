@@ -19,7 +19,7 @@ import { outlasts } from "./seat.js";
 import { noteLeave } from "./turns.js";
 
 /**
- * @typedef {Omit<import("./types").JoinOptions<any>, "rules"> & { rules?: import("./rules.js").Rules }} Options
+ * @typedef {Omit<import("./types").JoinOptions<any>, "rules"> & { rules?: import("./rules.js").Rules, matched?: string }} Options
  * @typedef {import("./wasm.js").Transport & { onEvent?(): void, failure?(): string | undefined, name?(): string }} Transport
  * @typedef {import("./wasm.js").NewSession} NewSession
  * @typedef {object} Place
@@ -27,6 +27,7 @@ import { noteLeave } from "./turns.js";
  * @property {string | null} room
  * @property {import("./seat.js").Seat} [seat] there is none offline
  * @property {() => boolean} [isFollowed] whether another join to the same room waits behind this one
+ * @property {import("./baton-match.js").Wait} [wait] waits in a queue before the join
  * @property {Simulated} [simulated]
  */
 
@@ -41,12 +42,22 @@ import { noteLeave } from "./turns.js";
 /** The options of `join` that are the page's own, and may hold what cannot be encoded. */
 const NOT_SENT = { url: undefined, inviteBase: undefined, signal: undefined, rules: undefined };
 
+/**
+ * The relay, the game and the player of each room that is online, so that `match` can take it as a party.
+ * @type {WeakMap<object, Options>}
+ */
+export const joinedWith = new WeakMap();
+
+/**
+ * Where there is no browser's guest, one lasts as long as the seat.
+ * @type {(options: Options, seat: { secret: string, guest?: string }) => string | undefined}
+ */
+export const guestOf = ({ guest }, seat) => ((guest ?? true) === true ? (seat.guest ?? seat.secret) : guest === false ? undefined : /** @type {string} */ (guest));
+
 /** @type {(newSession: NewSession, transport: Transport, place: Place, options: Options) => import("./entity.js").Context} */
 function start(newSession, transport, { room, seat, simulated }, { link, ...options }) {
   const secret = (seat ?? simulated)?.secret ?? "the only player's seat";
-  // Where there is no browser's guest, one lasts as long as the seat.
-  const given = options.guest ?? true;
-  const guest = given === true ? (seat?.guest ?? secret) : given === false ? undefined : given;
+  const guest = guestOf(options, seat ?? { secret });
   const hello = encode({ ...options, room, guest, ...NOT_SENT });
   const degraded = new Degraded(transport, linkOptions(link), secret);
   const session = throwing(() => newSession(degraded, encode(secret), hello));
@@ -121,6 +132,7 @@ export async function enter(newSession, transport, place, options) {
   });
   if (seat) {
     seat.joined(room.name, !!replica.info.persist && !options.spectate);
+    joinedWith.set(room, { url: place.relay, game: options.game, token: options.token, guest: guestOf(options, seat) ?? false });
     rememberGuards(gameUrl(place.relay, options.game), replica.info);
     // A reloaded page's seat still holds what its predecessor said last.
     reportVisibility(driver);

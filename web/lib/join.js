@@ -1,12 +1,12 @@
-// `join`: from what a game asks for to a room on a relay, or in this page.
+// `join` and `match`: from what a game asks for to a room on a relay, or in this page.
 
 import { checkLink, diagnose, gameUrl, inviteBaseUrl, relayUrl } from "./address.js";
-import { enter } from "./enter.js";
+import { enter, guestOf, joinedWith } from "./enter.js";
 import { BatonError } from "./errors.js";
 import { checkFields, checkKeys } from "./fields.js";
 import { fold, invitedRoom, roomIn, wouldExpose } from "./invite.js";
 import { loadWasm, once } from "./load.js";
-import { descriptionFor, offlineChannel, predictingClient } from "./rules.js";
+import { descriptionFor, notLoaded, offlineChannel, predictingClient } from "./rules.js";
 import { outlasts, Seat } from "./seat.js";
 import { findWebSocket, Socket } from "./socket.js";
 import { inTurn } from "./turns.js";
@@ -42,6 +42,18 @@ export async function join(name = null, options = {}) {
     throw new BatonError("invalid", "join takes a room's name first: join(null, options) finds any room.");
   }
   checkKeys("join", options, OPTIONS);
+  return start(name, options);
+}
+
+/** @type {(queue: string, options?: Options) => Promise<Room>} */
+export async function match(queue, options = {}) {
+  const module = await import("./baton-match.js").catch(notLoaded("baton-match.js"));
+  const checkOptions = (/** @type {object} */ given, more = "") => checkKeys("match", given, `${more} ${OPTIONS}`);
+  return module.match(queue, options, { start, checkOptions, joinedWith });
+}
+
+/** @type {(name: string | number | null, options: Options, wait?: Place["wait"]) => Promise<Room>} */
+function start(name, options, wait) {
   checkLink(options.link);
   checkFields(options.fields);
   if (!/^web(socket|transport)$/.test(options.transport ?? "websocket")) {
@@ -56,8 +68,8 @@ export async function join(name = null, options = {}) {
 
   const game = gameUrl(relay, options.game);
   if (room !== null && !options.create && wouldExpose(game, room, String(name), options)) options.open ??= false;
-  const joining = inTurn(`${game} ${fold(room ?? "")}`, (isFollowed) =>
-    joinOnline({ relay, room, isFollowed }, options),
+  const joining = inTurn(wait ?? `${game} ${fold(room ?? "")}`, (isFollowed) =>
+    joinOnline({ relay, room, isFollowed, wait }, options),
   );
   return unlessAborted(joining, options.signal);
 }
@@ -91,7 +103,10 @@ async function joinOnline(place, options) {
   const socket = new Socket(WebSocket, place.relay, options.transport);
   try {
     options.signal?.throwIfAborted();
-    return await enter(newSession, socket, { ...place, room: place.room ?? seat.earlierRoom ?? null, seat }, options);
+    const room = place.room ?? seat.earlierRoom ?? null;
+    const attempt = () => enter(newSession, socket, { ...place, room, seat }, options);
+    const wait = room === null && place.wait;
+    return await (wait ? wait({ WebSocket, relay: place.relay, seat, guest: guestOf(options, seat), attempt }) : attempt());
   } catch (error) {
     const code = error instanceof BatonError && error.code;
     // Unless the relay has had its last word, it may still hold the seat from before the reload.
@@ -100,7 +115,7 @@ async function joinOnline(place, options) {
     else seat.forget();
     if (!code || options.signal?.aborted) throw error;
     if (code === "unreachable") throw socket.opened ? error : new BatonError(code, await diagnose(place.relay));
-    // The room that quick match chose before the reload will not have this player back.
+    // The room that the relay chose before the reload will not have this player back.
     if (place.room === null && seat.earlierRoom) return joinOnline(place, { ...options, resume: false });
     throw error;
   }

@@ -105,6 +105,10 @@ export class Room {
     return this.#replica.info.scene ?? "";
   }
 
+  get queue() {
+    return this.#replica.info.queue ?? null;
+  }
+
   get settings() {
     return this.#replica.info.settings ?? {};
   }

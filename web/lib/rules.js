@@ -12,7 +12,7 @@ import { BatonError } from "./errors.js";
 const isCompiled = (rules) => !!Object(rules).compiled;
 
 /** @type {(file: string) => (cause: unknown) => never} */
-const notLoaded = (file) => (cause) => {
+export const notLoaded = (file) => (cause) => {
   throw new BatonError("unreachable", `Could not load ${file}, which belongs beside baton.js (${cause}).`);
 };
 

@@ -36,6 +36,8 @@ export function describe(rules) {
   if (saved !== undefined && saved?.constructor !== Object) {
     throw new TypeError("The rules' `saved` is an object of what a new player starts with, such as { gold: 0 }.");
   }
+  const { queues = {} } = rules;
+  if (queues?.constructor !== Object) throw new TypeError("The rules' `queues` is an object, such as { duel: { players: 2 } }.");
   if (!Array.isArray(relay) || relay.some((name) => typeof name !== "string")) {
     throw new TypeError("The rules' `relay` is a list of the names of messages.");
   }
@@ -54,7 +56,7 @@ export function describe(rules) {
   const declared = { hz, fields, maxRewind: maxRewind * 1000, room, saved, relay, grants, predict };
   // The text of the hooks is all that can be seen of the code. Line ends differ between checkouts of one file.
   const fingerprint = [JSON.stringify(declared), ...hooks.map((name) => rules[name])].join().replace(/\s+/g, " ");
-  return { ...declared, version, hooks: hooks.map((name) => HOOKS.indexOf(name)), fingerprint };
+  return { ...declared, version, queues, hooks: hooks.map((name) => HOOKS.indexOf(name)), fingerprint };
 }
 
 /**

@@ -15,7 +15,7 @@ const PREFIX = "baton.seat.";
 const RELOAD_MS = 10_000;
 
 /**
- * @typedef {Omit<import("./types").JoinOptions<any>, "rules">} Options
+ * @typedef {Omit<import("./types").JoinOptions<any>, "rules"> & { matched?: string }} Options
  * @typedef {object} Stored
  * @property {string} relay
  * @property {string} asked what the join asked for
@@ -75,7 +75,7 @@ export class Seat {
     // A seat is of no use to another guest.
     const given = (options.guest ?? true) === true ? "" : ` ${options.guest}`;
     const relay = `${url}${options.spectate ? " spectator" : ""}${given}`;
-    const asked = JSON.stringify([name, options.create, options.private, options.version, options.scene]);
+    const asked = JSON.stringify([name, options.matched ?? options.create, options.private, options.version, options.scene]);
     const player = options.name;
     // Of several seats in one room, a join gets that of its own name, and otherwise the first that was taken.
     const isOthers = (/** @type {Stored} */ stored) => Number(stored.player !== player);

@@ -7,7 +7,7 @@
 
 /**
  * The last join that has begun, for each room that was asked for.
- * @type {Map<string, Turn>}
+ * @type {Map<unknown, Turn>}
  */
 const lastJoins = new Map();
 
@@ -17,7 +17,7 @@ const leaves = new Set();
 /**
  * Runs `join` once the earlier joins to the same room have had their turn, and every leave has ended.
  * @template T
- * @param {string} key names the room
+ * @param {unknown} key names the room
  * @param {(isFollowed: () => boolean) => Promise<T>} join can ask whether another waits behind it
  */
 export function inTurn(key, join) {

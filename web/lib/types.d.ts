@@ -3,6 +3,42 @@
 /** Joins the room with this name, code or invite link, or opens it. `null` finds any public room. */
 export function join<G extends Game = Game>(name?: string | number | null, options?: JoinOptions<G>): Promise<Room<G>>;
 
+/** Waits in a queue, and resolves with a new room once enough players are found and all of them have come. */
+export function match<G extends Game = Game>(queue: string, options?: MatchOptions<G>): Promise<Room<G>>;
+
+/** What kind of match a queue makes, and how long it holds out for a good one. */
+export interface Queue {
+  /** How many a full match has. */
+  players: number;
+  /** How many teams of one size there are, which are numbered from 1; or their names. */
+  teams?: number | readonly (string | number)[];
+  /** How many are enough once somebody has waited for `wait`. Without it, a match is always full. */
+  minPlayers?: number;
+  /** The key of `player.saved` that says how good a player is. It needs rules on the relay. */
+  rating?: string;
+  /** How far another's rating may be from that of a player who has just come; 100. It doubles with every `wait`. */
+  gap?: number;
+  /** In seconds; 10 by default. */
+  wait?: number;
+}
+
+/** The keys of `Queue` count only where the rules do not declare the queue. */
+export interface MatchOptions<G extends Game = Game> extends JoinOptions<G>, Partial<Queue> {
+  /** A room whose players all call `match` with it. They land in one match, on one team. */
+  party?: Room<any>;
+  /** Called every second until the match is on. */
+  onWaiting?(status: Waiting): void;
+}
+
+export interface Waiting {
+  /** How many players wait for the same kind of match, this one included. */
+  waiting: number;
+  /** How long this one has waited. */
+  seconds: number;
+  /** How many players of its party have yet to call `match`. */
+  missing: number;
+}
+
 /** The relay's public rooms. */
 export function listRooms(options?: { url?: string | URL; game?: string }): Promise<RoomListing[]>;
 
@@ -479,6 +515,8 @@ export interface Room<G extends Game = Game> extends Messenger<G> {
   /** The `time` at which the last countdown ends. */
   readonly startAt: number;
   readonly scene: string;
+  /** The queue that made the room, if one did. */
+  readonly queue: string | null;
   readonly settings: Readonly<Settings<G>>;
   readonly maxPlayers: number;
   readonly minPlayers: number;
@@ -538,6 +576,8 @@ export interface Rules<G extends Game = Game> {
   maxRewind?: number;
   /** What every room of this game has. A join cannot override it. */
   room?: RoomOptions<G>;
+  /** The queues that `match` can wait in, by name. Under rules on the relay, a page cannot add to them or change them. */
+  queues?: Record<string, Queue>;
   /** What `player.saved` starts as, and what it gets for each key that it lacks. The rules must run on the relay. */
   saved?: Part<G, "saved">;
   /** The players' messages that go on to other players. `chat` always may. */
@@ -716,6 +756,10 @@ export interface World<G extends Game = Game> {
   readonly time: number;
   readonly phase: Phase;
   readonly scene: string;
+  /** The queue that made the room, if one did. */
+  readonly queue: string | null;
+  /** How many seats the room has. In a queue's room, that is how many players were matched. */
+  readonly maxPlayers: number;
   readonly settings: Readonly<Settings<G>>;
   readonly leader: WorldPlayer<G> | null;
 

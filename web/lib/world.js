@@ -352,6 +352,14 @@ class World {
     return this.#mirror.info.scene ?? "";
   }
 
+  get maxPlayers() {
+    return this.#mirror.info.maxPlayers;
+  }
+
+  get queue() {
+    return this.#mirror.info.queue ?? null;
+  }
+
   get settings() {
     return this.#mirror.lend(this.#mirror.info.settings) ?? {};
   }

@@ -6,6 +6,7 @@
 mod enet;
 #[cfg(feature = "enet")]
 pub mod enet_host;
+pub mod http;
 mod limits;
 mod tls;
 mod websocket;
@@ -22,12 +23,7 @@ use url::Url;
 /// A transport to the relay at `typed`, which wakes `waker` when it has something. With `webtransport`, a WebSocket
 /// moves to that where the relay offers it.
 pub fn for_url(typed: &str, webtransport: bool, runtime: Handle, waker: Waker) -> Result<Box<dyn Transport + Send>> {
-    let typed = typed.trim_start_matches('\u{feff}').trim();
-    let invalid = |why: &str| {
-        Error::new(Code::Invalid, format!("\"{typed}\" is not a relay's URL, such as ws://localhost:9001: {why}"))
-    };
-    let url = if typed.contains("://") { Url::parse(typed) } else { Url::parse(&format!("ws://{typed}")) };
-    let url = url.map_err(|error| invalid(&error.to_string()))?;
+    let (url, invalid) = (parse(typed)?, |why| invalid(typed, why));
     match url.scheme() {
         "ws" | "wss" | "http" | "https" => Ok(match webtransport {
             #[cfg(feature = "webtransport")]
@@ -41,6 +37,20 @@ pub fn for_url(typed: &str, webtransport: bool, runtime: Handle, waker: Waker) -
         }
         _ => Err(invalid("it starts with ws://, wss:// or enet://")),
     }
+}
+
+fn trim(typed: &str) -> &str {
+    typed.trim_start_matches('\u{feff}').trim()
+}
+
+fn parse(typed: &str) -> Result<Url> {
+    let url =
+        if typed.contains("://") { Url::parse(trim(typed)) } else { Url::parse(&format!("ws://{}", trim(typed))) };
+    url.map_err(|error| invalid(typed, &error.to_string()))
+}
+
+fn invalid(typed: &str, why: &str) -> Error {
+    Error::new(Code::Invalid, format!("\"{}\" is not a relay's URL, such as ws://localhost:9001: {why}", trim(typed)))
 }
 
 /// One background thread that makes connections and watches sockets. The reads and writes are the

@@ -20,6 +20,7 @@ mod interpolation;
 mod joining;
 mod lasting;
 mod lobby;
+mod matching;
 mod messages;
 mod outages;
 mod packets;

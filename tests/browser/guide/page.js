@@ -65,11 +65,17 @@ async function setUp(t, blocks, name, start) {
     rooms.push(joined);
     return joined;
   }
+  async function match(queue, options = {}) {
+    const matched = await library.match(queue, { url: relay.url, ...options });
+    rooms.push(matched);
+    return matched;
+  }
   const stage = {
     ran: false,
     url: relay.url,
     backend,
     join,
+    match,
     /** Joins one player for each name, in order. */
     async players(...names) {
       const joined = [];
@@ -82,6 +88,7 @@ async function setUp(t, blocks, name, start) {
       stage.ran = true;
       const baton = {
         join: (room, own) => join(room, { ...own, ...options }),
+        match,
         listRooms: () => library.listRooms({ url: relay.url }),
         scores: (board, own) => library.scores(board, { url: relay.url, ...own }),
       };

@@ -8,6 +8,8 @@ mod peer;
 #[cfg(unix)]
 mod postgres;
 mod proxy;
+#[cfg(unix)]
+pub mod queues;
 mod relay;
 mod services;
 mod stranger;

@@ -14,9 +14,9 @@ pub struct QueueRequest {
 }
 
 impl QueueRequest {
-    /// Reads it from a first message that is a valid hello. `None` if that is an ordinary join.
+    /// Reads it from a first message that is a valid hello. `None` if that is an ordinary join, as any binary one is.
     pub fn in_hello(bytes: &[u8]) -> Result<Option<Self>> {
-        let hello = Value::from_json(bytes).unwrap_or_default();
+        let Ok(hello) = Value::from_json(bytes) else { return Ok(None) };
         let Some(queue) = take(&hello, "queue")? else { return Ok(None) };
         Ok(Some(Self { queue, party: take(&hello, "party")? }))
     }

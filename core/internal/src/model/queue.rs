@@ -68,7 +68,7 @@ impl Queue {
         let fault = if self.name.is_empty() {
             "its name cannot be empty".into()
         } else if !(1..=most).contains(&self.players) {
-            format!("players is from 1 to {most}")
+            format!("it needs players, from 1 to {most}")
         } else if teams > MOST_TEAMS as usize || !(self.players as usize).is_multiple_of(teams.max(1)) {
             format!("{} players do not make {teams} teams of one size", self.players)
         } else if self.teams.iter().enumerate().any(|(at, team)| team.is_empty() || self.teams[..at].contains(team)) {
@@ -85,6 +85,13 @@ impl Queue {
             return Ok(());
         };
         Err(Error::invalid(fault).within(&format!("the queue {}", self.name)))
+    }
+}
+
+/// A queue that the relay's rules declare, and of which a client need know only the name.
+impl From<&str> for Queue {
+    fn from(name: &str) -> Self {
+        Self::new(name, 0)
     }
 }
 
