@@ -16,8 +16,9 @@ page("matching", (example) => {
 
   example(
     "party: friends share a team, the rules start the match, and the lobby is there afterwards",
-    async ({ join, match, players, run }) => {
-      const [[annsLobby, bosLobby], show] = [await players("Ann", "Bo"), spy()];
+    async ({ join, match, run }) => {
+      const [annsLobby, bosLobby] = [await join("lobby", { name: "Ann" }), await join("lobby", { name: "Bo" })];
+      const show = spy();
       const first = run({ lobby: annsLobby, show });
       await eventually(() => show.calls.flat().includes("Waiting for 1 of your friends"));
       const strangers = ["Cy", "Di"].map((name) => match("doubles", { name }));
