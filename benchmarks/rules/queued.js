@@ -1,4 +1,5 @@
 // A room that only ticks, and a queue whose players are too far apart in rating to meet.
+/** @type {import("/baton.js").Rules} */
 export default {
   hz: 30,
   saved: { elo: 0 },

@@ -5,7 +5,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import WebSocket from "ws";
-import { button, DESKTOP, rename, visit } from "./harness/demo.js";
+import { button, visit } from "./harness/demo.js";
 import { eventually, join, until, useStage } from "./harness/index.js";
 
 const stage = useStage(["--match-timeout", "3000"]);
@@ -87,24 +87,24 @@ test("a mistake in a call is named", async () => {
 });
 
 test("in the arena a lobby queues together, meets a stranger who pressed Play, and goes back", async () => {
-  const [ann, bo] = [await visit(stage, "/?room=friends&game=arena"), await visit(stage, "/?room=friends&game=arena")];
-  const cy = await visit(stage, "/", DESKTOP);
-  await rename(ann, "Ann");
+  // Three pages draw in software, so they are small.
+  const open = (path) => visit(stage, path, { viewport: { width: 320, height: 400 } });
+  const [ann, bo, cy] = [await open("/?room=friends&game=arena"), await open("/?room=friends&game=arena"), await open("/")];
   await button(ann, "Queue together").click();
   await bo.locator("#queue").getByText("2 players waiting").waitFor();
-  if (process.env.BATON_TEST_SHOTS) await bo.screenshot({ path: `${process.env.BATON_TEST_SHOTS}/queue.png` });
   await ann.keyboard.press("Escape");
   await bo.locator("#queue").waitFor({ state: "hidden" });
 
   await button(bo, "Queue together").click();
   await bo.getByText("Waiting for 1 friend from your lobby").waitFor();
-  await button(cy, "Play the arena").click();
+  await button(cy, /arena/i).click();
   await Promise.all([button(cy, "Play").click(), button(ann, "Queue together").click()]);
   const fighting = () => room.queue === "arena" && room.phase === "playing" && [room.name, room.me.state.team];
   const [anns, bos, cys] = await Promise.all([ann, bo, cy].map((page) => until(page, fighting)));
   assert.deepEqual(anns, bos);
   assert.deepEqual([cys[0], [anns[1], cys[1]].sort()], [anns[0], ["blue", "red"]]);
 
+  await cy.close();
   const id = await ann.evaluate(() => room.me.id);
   await bo.getByRole("button", { name: "Leave" }).click();
   await until(bo, () => room.name === "friends" && room.status === "live" && room.phase === "lobby");

@@ -93,7 +93,7 @@ async fn a_party_goes_on_once_its_idle_player_has_left_and_one_too_large_is_told
     solo.teams = vec!["a".into(), "b".into()];
     let (first, second) = (Join::party(&ann), Join::party(&ann));
     let refusal = meanwhile([&mut ann, &mut bo], refusal_of(&relay, first, solo)).await;
-    assert_eq!((refusal.code, &*refusal.message), (Code::Full, "a party in this queue has at most 1 players, not 2"));
+    assert_eq!((refusal.code, &*refusal.message), (Code::Full, "a party of 2 does not fit a team of 1"));
 
     let mut seekers =
         [Seeker::new(&relay, second, Queue::new("duel", 2)), Seeker::new(&relay, guest("cy"), Queue::new("duel", 2))];

@@ -15,6 +15,9 @@ signal joined
 signal join_failed(error: BatonError)
 ## The seat is gone for good. After [method leave] the code is [code]"left"[/code].
 signal closed(error: BatonError)
+## Every second of [method find_match]: how many are [code]waiting[/code], for how many
+## [code]seconds[/code] this player has, and how many of its party are [code]missing[/code].
+signal waiting(report: Dictionary)
 signal status_changed(status: String)
 ## A command was refused, here or by the room. With nothing connected, it goes to the debugger.
 signal error_occurred(error: BatonError)
@@ -47,6 +50,7 @@ const _Farewell := preload("internal/farewell.gd")
 const _Listing := preload("internal/listing.gd")
 const _Messages := preload("internal/messages.gd")
 const _Options := preload("internal/options.gd")
+const _Search := preload("internal/search.gd")
 const _Session := preload("internal/session.gd")
 const _Values := preload("internal/values.gd")
 
@@ -99,6 +103,10 @@ var phase: String:
 var scene: String:
 	get:
 		return _session.roster.info.scene
+## The queue that made the room, or empty.
+var queue: String:
+	get:
+		return _session.roster.info.queue
 var settings: Dictionary:
 	get:
 		return _session.roster.info.settings
@@ -173,33 +181,19 @@ func _notification(what: int) -> void:
 
 
 ## Joins a room, or opens it; with an empty name, finds a public one with a free seat. Awaiting it
-## gives null once the room's state has arrived, or the reason for a refusal. Options: url, name,
-## version, scene, password, token, guest, resume, data, max_players, min_players, settings, create,
-## open, private, persist, spectate, passive, fields, relevancy, budget, tls.
+## gives null once the room's state has arrived, or the reason for a refusal. Options: url, game,
+## name, version, scene, password, token, guest, resume, data, max_players, min_players, settings,
+## create, open, private, persist, spectate, passive, fields, relevancy, budget, tls.
 func join(room := "", options := {}) -> BatonError:
-	if status != "closed":
-		if not _session.is_leaving():
-			_session.refuse("invalid", "this node is in a room already: leave it first")
-			return _session.error
-		await status_changed
-		return await join(room, options)
-	var faults: Array[String] = []
-	var hello := _Options.read(options, _Options.JOIN, faults)
-	var address := _Address.new(hello.get("url", url))
-	if address.url.is_empty():
-		faults.append('"%s" is no address such as ws://host:port' % hello.get("url", url))
-	address.tls = hello.get("tls")
-	hello.erase("url")
-	hello.erase("tls")
-	if room.strip_edges():
-		hello["room"] = room
-	_retire.call_deferred(_session)
-	_session = _Session.new(self)
-	if faults:
-		_session.end(BatonError.new("invalid", faults[0]))
-	else:
-		_session.open(address, hello)
-	return await _session.answered
+	return await _open(room, options, _Options.JOIN)
+
+
+## Waits in a queue, and joins a new room once enough players are found. Await it as [method join],
+## whose options it takes, and these: party (another [BatonRoom]), and unless the relay's rules
+## declare the queue, players, teams, min_players and wait. [method leave] gives up.
+func find_match(queue_name: String, options := {}) -> BatonError:
+	var asked := _Search.with_party(options).merged({"queue": queue_name}, true)
+	return await _open("", asked, _Options.JOIN.merged(_Search.OPTIONS))
 
 
 ## Gives up the seat, after the messages already sent. [signal closed] follows. Freeing the node
@@ -214,13 +208,13 @@ func poll() -> void:
 	_flush()
 
 
-## The relay's public rooms as an array of dictionaries, or a [BatonError]; await it.
-func list_rooms() -> Variant:
-	return await _Listing.fetch(self, _Address.new(url).page(), "/rooms")
+## The relay's public rooms as an array of dictionaries, or a [BatonError]; await it. Option: game.
+func list_rooms(options := {}) -> Variant:
+	return await _Listing.rooms(self, _Address.new(url).page(), options)
 
 
 ## A leaderboard as an array of dictionaries with rank, identity, name and value, or a [BatonError];
-## await it. Options: limit (10), and around, an identity whose entry is to be in the middle.
+## await it. Options: game, limit (10), and around, an identity to put in the middle.
 func scores(board: String, options := {}) -> Variant:
 	return await _Listing.scores(self, _Address.new(url).page(), board, options)
 
@@ -317,11 +311,39 @@ func kick(player: BatonPlayer, reason := "") -> bool:
 	return _session.commands.lead("kick", {"op": "kick", "player": player.id, "reason": reason})
 
 
+func _open(room: String, options: Dictionary, known: Dictionary) -> BatonError:
+	if status != "closed":
+		if not _session.is_leaving():
+			_session.refuse("invalid", "this node is in a room already: leave it first")
+			return _session.error
+		await status_changed
+		return await _open(room, options, known)
+	var faults: Array[String] = []
+	var hello := _Options.read(options, known, faults)
+	var address := _Address.new(hello.get("url", url))
+	if address.url.is_empty():
+		faults.append('"%s" is no address such as ws://host:port' % hello.get("url", url))
+	address.tls = hello.get("tls")
+	hello.erase("url")
+	hello.erase("tls")
+	if room.strip_edges():
+		hello["room"] = room
+	_retire.call_deferred(_session)
+	_session = _Session.new(self)
+	if faults:
+		_session.end(BatonError.new("invalid", faults[0]))
+	else:
+		_session.open(address, hello)
+	return await _session.answered
+
+
 func _receive() -> void:
 	if not _polling:
 		_polling = true
 		_received_in = Engine.get_process_frames()
 		_session.receive()
+		while _session.reports:
+			waiting.emit(_session.reports.pop_front())
 		_session.events.dispatch()
 		_polling = false
 

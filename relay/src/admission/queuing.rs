@@ -54,8 +54,11 @@ impl Queuing {
     ) -> Result<Entry> {
         let (rooms, identity) = (&self.placement.rooms, application.admission.identity.clone());
         let (key, mut hello) = (key_of(application)?, application.hello.take().ok_or_else(needs_secret)?);
-        if hello.options.spectate {
-            return Err(Error::new(Code::Invalid, "a spectator cannot wait for a match"));
+        if hello.options.spectate || application.admission.is_server() {
+            return Err(Error::new(
+                Code::Invalid,
+                "a spectator or a trusted server takes no seat, and so cannot wait for one",
+            ));
         }
         let party = RoomName::parse(game, request.party.as_deref().unwrap_or_default())?;
         if party.is_some() && identity.is_none() {

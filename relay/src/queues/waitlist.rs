@@ -236,8 +236,7 @@ impl Waitlist {
             if waiter.identity.as_ref().is_none_or(|identity| !party.members.contains(identity)) {
                 return Some((*id, not_in_party()));
             }
-            let too_large =
-                || Error::new(Code::Full, format!("a party in this queue has at most {seats} players, not {size}"));
+            let too_large = || Error::new(Code::Full, format!("a party of {size} does not fit a team of {seats}"));
             (size > seats).then(|| (*id, too_large()))
         };
         for (id, why) in party.waiters.iter().filter_map(refusal).collect::<Vec<_>>() {

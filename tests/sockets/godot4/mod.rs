@@ -2,6 +2,7 @@
 
 mod engine;
 mod examples;
+mod matching;
 mod multiplayer_peer;
 mod prediction;
 mod room;

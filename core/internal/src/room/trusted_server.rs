@@ -40,7 +40,7 @@ impl Room {
         }
         let blank = State::new(&self.info().name, self.state.limits().clone());
         let context = Context { port: None, options: &self.options, onlookers: 0, ledger: &self.ledger, leaving: None };
-        let terms = admission::check_join(&blank, &context, &hello, admission.made_name)?;
+        let terms = admission::check_join(&blank, &context, &hello, &admission)?;
         if is_used {
             self.start_afresh(now, blank.lobby);
         }

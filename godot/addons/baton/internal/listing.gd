@@ -23,12 +23,21 @@ static func fetch(parent: Node, page: String, path: String) -> Variant:
 	return list if list is Array else BatonError.new("unreachable", "no list at " + page + path)
 
 
+static func rooms(parent: Node, page: String, options: Dictionary) -> Variant:
+	var faults: Array[String] = []
+	var asked := Options.read(options, Options.ROOMS, faults)
+	if faults:
+		return BatonError.new("invalid", faults[0])
+	return await fetch(parent, page, "/rooms?game=" + str(asked.get("game", "")).uri_encode())
+
+
 static func scores(parent: Node, page: String, board: String, options: Dictionary) -> Variant:
 	var faults: Array[String] = []
 	var asked := Options.read(options, Options.SCORES, faults)
 	if faults:
 		return BatonError.new("invalid", faults[0])
 	var query := "limit=%d" % asked.get("limit", 10)
-	if "around" in asked:
-		query += "&around=" + asked.around.uri_encode()
+	for key: String in ["game", "around"]:
+		if key in asked:
+			query += "&%s=%s" % [key, asked[key].uri_encode()]
 	return await fetch(parent, page, "/scores/%s?%s" % [board.uri_encode(), query])

@@ -12,6 +12,7 @@ const RELEVANCY := ["always", "owner", "parent", "hidden", "team", TYPE_DICTIONA
 const JOIN := {
 	"url": TEXT,
 	"tls": [TYPE_OBJECT],
+	"game": TEXT,
 	"name": TEXT,
 	"version": LABEL,
 	"scene": LABEL,
@@ -47,7 +48,8 @@ const SEND := {
 	"delivery": ["reliable", "unreliable", "sequenced"],
 	"channel": NUMBER,
 }
-const SCORES := {"limit": NUMBER, "around": TEXT}
+const ROOMS := {"game": TEXT}
+const SCORES := {"game": TEXT, "limit": NUMBER, "around": TEXT}
 const CALL := {"to": ["host", "owner", TYPE_OBJECT], "timeout": NUMBER}
 
 ## More than any option needs; a room's own limit applies to the settings inside.

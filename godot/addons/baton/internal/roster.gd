@@ -14,6 +14,7 @@ const DEFAULTS := {
 	"phase": "lobby",
 	"startAt": 0.0,
 	"scene": "",
+	"queue": "",
 	"settings": {},
 	"maxPlayers": 0.0,
 	"minPlayers": 0.0,

@@ -23,6 +23,7 @@ const Messages := preload("messages.gd")
 const Outbox := preload("outbox.gd")
 const Replica := preload("replica.gd")
 const Roster := preload("roster.gd")
+const Search := preload("search.gd")
 const Writes := preload("writes.gd")
 
 ## Null once the node has been freed.
@@ -44,6 +45,8 @@ var writes: Writes
 var commands: Commands
 var messages: Messages
 var inputs: Inputs
+## What a queue has said that the game has yet to hear.
+var reports: Array[Dictionary] = []
 
 var _spectating := false
 var _own_fields := {}
@@ -74,7 +77,12 @@ func open(at: Address, hello: Dictionary) -> void:
 	address = at
 	_spectating = hello.get("spectate", false)
 	_own_fields = hello.get("fields", {})
-	connection = Connection.new(at, hello, link)
+	if "queue" in hello:
+		var search := Search.new(at, hello, link)
+		search.reported.connect(_on_reported)
+		connection = search
+	else:
+		connection = Connection.new(at, hello, link)
 	connection.welcomed.connect(_on_welcomed)
 	connection.frame_received.connect(_on_frame)
 	connection.interrupted.connect(_on_interrupted)
@@ -177,6 +185,10 @@ func _set_status(next: String) -> void:
 	if status != next:
 		status = next
 		events.tell(room, &"status_changed", [next])
+
+
+func _on_reported(report: Dictionary) -> void:
+	reports.append(report)
 
 
 func _on_interrupted() -> void:
