@@ -45,7 +45,7 @@ export async function join(name = null, options = {}) {
   return start(name, options);
 }
 
-/** @type {(queue: string, options?: Options) => Promise<Room>} */
+/** @type {(queue: string, options?: Parameters<typeof import("./baton-match.js").match>[1]) => Promise<Room>} */
 export async function match(queue, options = {}) {
   const module = await import("./baton-match.js").catch(notLoaded("baton-match.js"));
   const checkOptions = (/** @type {object} */ given, more = "") => checkKeys("match", given, `${more} ${OPTIONS}`);
