@@ -20,6 +20,7 @@ pub(crate) struct Application {
     /// The refusal for a peer that may come back to its own seat, but not take a new one.
     pub unless_seated: Option<Error>,
     /// For the relay that holds the game's queues, if the peer is to wait there. Otherwise `Null`.
+    #[cfg_attr(not(feature = "redis"), allow(dead_code, reason = "only another relay reads it"))]
     pub queue_entry: Value,
 }
 
