@@ -6,8 +6,8 @@ use std::collections::BinaryHeap;
 
 use super::alarm::Alarm;
 use super::patch_log::PatchLog;
-use super::replicate::SentTrend;
 use super::replicate::chunk::ChunkCache;
+use super::replicate::sent_trend::SentTrend;
 use crate::model::Meta;
 use crate::store::{self, Store};
 use crate::{Audience, Id, Limits, Map, Millis, Name, RoomTime, Schema, Update};

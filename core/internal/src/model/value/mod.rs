@@ -11,12 +11,9 @@ use std::sync::Arc;
 
 pub use fields::Fields;
 pub(crate) use names::same_name;
-pub use names::shared_name;
+pub use names::{Name, shared_name};
 
 use crate::{Error, Id, Result};
-
-/// A field, kind or message name. Cloning it copies no text.
-pub type Name = Arc<str>;
 
 /// The largest whole number below which every integer is an exact `f64`.
 const EXACT: f64 = 9_007_199_254_740_992.0;

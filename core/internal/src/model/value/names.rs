@@ -4,8 +4,10 @@
 //! wherever a stored name is compared.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
-use super::Name;
+/// A field, kind or message name. Cloning it copies no text.
+pub type Name = Arc<str>;
 
 const SLOTS: usize = 256;
 const LONGEST: usize = 32;

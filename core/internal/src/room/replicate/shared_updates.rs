@@ -5,7 +5,6 @@
 //!
 //! A peer's baselines stay as they are while it takes these, and catch up when next needed.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use super::chunk::Chunk;
@@ -14,14 +13,10 @@ use crate::room::entities::{Entity, Version};
 use crate::room::state::State;
 use crate::wire::frame::{FRAME_BYTES, FrameWriter};
 use crate::wire::packed::{self, Body};
-use crate::wire::trend::Trend;
 use crate::{Encoding, Id, Millis, Relevancy, RoomTime, SHARED};
 
 /// Leaves room in a frame for events, and for the updates that are not shared.
 const MOST_BYTES: usize = FRAME_BYTES * 3 / 4;
-
-/// A trend ends when its entity has been still for so many flushes. It bounds how long a peer takes to learn them all.
-const TREND_FLUSHES: u64 = 16;
 
 struct Item {
     id: Id,
@@ -34,20 +29,6 @@ struct Item {
     /// How far it is off its trend, if it follows one.
     offsets: Option<u16>,
 }
-
-/// An entity's trend, as those peers hold it who have taken its last two shared updates.
-#[derive(Clone, Copy, Default)]
-struct Sent {
-    trend: Trend,
-    /// The change count that the last one led to.
-    count: u64,
-    /// The flushes of the one before it and of the last. 0 is none, or one that does not count.
-    flushes: [u64; 2],
-}
-
-/// What the room keeps of that beside each entity. One that never follows a trend has none.
-#[derive(Default)]
-pub(in crate::room) struct SentTrend(Cell<Option<Box<Sent>>>);
 
 /// How a peer is sent the updates.
 #[derive(Clone, Copy, PartialEq)]
@@ -117,26 +98,11 @@ impl SharedUpdates {
         self.most_bytes += body.size();
         let (id, owner, handle) = (entity.id, entity.meta.owner, entity.data.handle);
         let age = packed::age(self.time, entity.record.progress().time.millis());
-        let offsets = self.follow_trend(&entity.data.trend, (before.count, now.count), &body);
+        let (offsets, builds_on) = entity.data.trend.follow(self.flush, (before.count, now.count), &body).unzip();
+        self.builds_on = self.builds_on.min(builds_on.unwrap_or(self.flush));
+        self.may_trend |= body.indexes().is_some();
         self.items.push(Item { id, owner, from: before.count, handle, age, body, offsets });
         true
-    }
-
-    /// Notes an update between two change counts. Returns how far it is off its entity's trend, if it follows that.
-    fn follow_trend(&mut self, kept: &SentTrend, (from, to): (u64, u64), body: &Body) -> Option<u16> {
-        let (sent, indexes) = (kept.0.take(), body.indexes()?);
-        let mut sent = sent.unwrap_or_default();
-        // What did not go in a shared update may have been a change of owner, who is left out of those.
-        if sent.count != from || sent.trend.mask != body.mask || self.flush - sent.flushes[1] > TREND_FLUSHES {
-            sent.flushes = [0; 2];
-        }
-        let offsets = sent.trend.offsets(indexes).filter(|_| sent.flushes[0] > 0 && body.motion == 0);
-        self.builds_on = offsets.map_or(self.builds_on, |_| self.builds_on.min(sent.flushes[0]));
-        indexes.iter().enumerate().for_each(|(place, &index)| sent.trend.note(place, index));
-        (sent.trend.mask, sent.count, sent.flushes) = (body.mask, to, [sent.flushes[1], self.flush]);
-        kept.0.set(Some(sent));
-        self.may_trend = true;
-        offsets
     }
 
     /// The number of this flush.
