@@ -162,8 +162,7 @@ impl Predict for Predictor {
         let told = &self.setting;
         if (told.me, &told.info, &told.schema) != (me, info, schema) || !players().eq(&told.players) {
             let (info, schema, players) = (info.clone(), schema.clone(), players().cloned().collect());
-            self.setting =
-                Setting { me, info, schema, players, field_limit: limits.fields, nesting_limit: limits.nesting };
+            self.setting = Setting { me, info, schema, players, limits };
             confirmation.setting = Some(self.setting.clone());
         }
         self.question.confirmations.push(confirmation);

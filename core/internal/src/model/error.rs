@@ -99,6 +99,16 @@ impl Error {
     }
 }
 
+/// The longest reason that a game can give for a refusal, a kick or a close, in bytes.
+#[cfg(feature = "room")]
+pub(crate) const REASON_BYTES: usize = 1024;
+
+/// A reason that a game has `given`, as a player is told it. An empty one is replaced.
+#[cfg(feature = "room")]
+pub(crate) fn reason_or<'a>(given: &'a str, otherwise: &'a str) -> &'a str {
+    Some(clip(given.trim(), REASON_BYTES)).filter(|reason| !reason.is_empty()).unwrap_or(otherwise)
+}
+
 /// The longest start of `text` that fits in `bytes`.
 pub(crate) fn clip(text: &str, bytes: usize) -> &str {
     text.get(..text.floor_char_boundary(bytes)).unwrap_or_default()

@@ -26,6 +26,8 @@ pub(crate) mod words;
 pub(crate) use entity::Meta;
 pub use entity::{Orphan, Relevancy, SpawnOptions};
 pub use message::{Delivery, Message, SendOptions, Target};
+#[cfg(feature = "room")]
+pub(crate) use names::is_blank;
 pub use names::{Label, PLAYER_KIND, SHARED_KIND};
 pub(crate) use names::{check_name, label};
 #[cfg(feature = "room")]

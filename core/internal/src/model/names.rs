@@ -12,6 +12,12 @@ pub const SHARED_KIND: &str = "shared";
 /// The longest kind, key, field name, message name, team, scene or version, in bytes.
 pub(crate) const NAME_BYTES: usize = 256;
 
+/// White space, or the byte-order mark that an editor puts at the start of a file.
+#[cfg(feature = "room")]
+pub(crate) fn is_blank(letter: char) -> bool {
+    letter.is_whitespace() || letter == '\u{feff}'
+}
+
 pub(crate) fn check_name(what: &str, name: &str) -> Result {
     if name.len() > NAME_BYTES { Err(Error::limit(&format!("the length of {what}"), NAME_BYTES)) } else { Ok(()) }
 }

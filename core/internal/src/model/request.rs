@@ -71,6 +71,15 @@ impl Request {
         }
     }
 
+    /// When the values that it writes held, if it is one that says.
+    #[cfg(feature = "room")]
+    pub(crate) fn time_mut(&mut self) -> Option<&mut Option<Millis>> {
+        match self {
+            Self::Spawn { time, .. } | Self::Write { update: Update { time, .. } } => Some(time),
+            _ => None,
+        }
+    }
+
     /// The game's own values in it.
     pub fn values(&self) -> impl Iterator<Item = &Value> {
         let (fields, others) = match self {

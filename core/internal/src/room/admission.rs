@@ -8,7 +8,7 @@ use super::roster::Seat;
 use super::rules_port::RulesPort;
 use super::state::State;
 
-use crate::rules::{FIRST_VERSION, MAX_HZ, bad_hz};
+use crate::rules::{FIRST_VERSION, check_hz};
 use crate::store::Authority;
 use crate::{Code, Encoding, Error, Hello, Id, JoinOptions, Label, Mode, Player, Result, RoomInfo, RoomOptions, Value};
 
@@ -230,9 +230,7 @@ pub(super) fn other_rules_version(ours: u32, theirs: u32) -> Error {
 /// A room has one set of rules, or none. Returns whether this hello brings them.
 fn check_rules(state: &State, port: Option<&RulesPort>, hello: &Hello) -> Result<bool> {
     let Some(hz) = hello.claim.hz.filter(|_| !is_dedicated(state.info())) else { return Ok(false) };
-    if !(1..=MAX_HZ).contains(&hz) {
-        return Err(bad_hz());
-    }
+    check_hz(hz)?;
     let played = || state.roster.players().any(|player| !player.spectator && state.roster.seat(player.id).is_some());
     let fault = match port.map(RulesPort::fingerprint) {
         _ if hello.claim.rules.is_none() => "this game's library is older than the relay: rebuild the game",

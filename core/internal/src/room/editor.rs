@@ -124,6 +124,17 @@ impl Editor<'_> {
         self.transfer(id, None, if to_host { self.state.info().host } else { to }, to_host);
     }
 
+    /// Gives an entity to a player who claims it, unless it has left the `epoch` that the player saw. Returns whether
+    /// the player has it now.
+    pub fn claim(&mut self, player: Id, id: Id, epoch: Option<u64>) -> Result<bool> {
+        let meta = &self.state.entities.find(id)?.meta;
+        let (owns, first) = (meta.owner == Some(player), epoch.is_none_or(|epoch| epoch == meta.epoch));
+        if first && !owns {
+            self.give(id, Some(player));
+        }
+        Ok(owns || first)
+    }
+
     pub fn set_parent(&mut self, id: Id, parent: Option<Id>) {
         let owner = self.state.entities.get(parent.unwrap_or(id)).and_then(|entity| entity.meta.owner);
         self.transfer(id, parent, owner, false);

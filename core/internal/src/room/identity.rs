@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use sha2::{Digest, Sha256};
 
+use crate::model::is_blank;
 use crate::{Code, Error, Result, Secret};
 
 /// Starts every guest's identity, and no other.
@@ -29,7 +30,7 @@ pub fn identity_of(subject: Option<String>, guest: Option<&Secret>) -> Result<Op
     }
     let Some(secret) = guest.filter(|_| subject.is_none()) else { return Ok(subject) };
     // A secret is often kept in a file of its own.
-    let secret = secret.expose().trim_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}');
+    let secret = secret.expose().trim_matches(is_blank);
     if secret.len() < SECRET_BYTES {
         return Err(Error::invalid("guest: a secret needs at least 16 random characters"));
     }

@@ -106,6 +106,12 @@ impl Ledger {
         self.urgency
     }
 
+    /// Forgets that a player waits for its saved data, or could not have it.
+    pub fn stop_waiting(&mut self, player: Id) {
+        self.waits.swap_remove(&player);
+        self.failures.swap_remove(&player);
+    }
+
     pub fn has_departed(&self, identity: &str) -> bool {
         self.departed.contains_key(identity)
     }

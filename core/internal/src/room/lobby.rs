@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::alarm::Alarm;
 use crate::model::check_name;
-use crate::{Error, Id, JoinOptions, Limits, Phase, Request, Result, RoomInfo, RoomTime};
+use crate::{Code, Error, Id, JoinOptions, Limits, Phase, Request, Result, RoomInfo, RoomTime};
 
 /// The hash of a secret or a password. Only hashes are kept and compared, so neither a checkpoint nor timing gives one away.
 pub(super) type Hash = [u8; 32];
@@ -152,6 +152,11 @@ impl Lobby {
     /// Why the room was closed, if it was.
     pub fn closed(&self) -> Option<&Error> {
         self.closed.as_ref()
+    }
+
+    /// Whether it was closed for any reason but a restart, so that nobody will be back.
+    pub fn is_closed_for_good(&self) -> bool {
+        self.closed().is_some_and(|why| why.code != Code::Restart)
     }
 
     pub fn check_open(&self) -> Result {

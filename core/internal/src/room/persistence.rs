@@ -6,8 +6,8 @@
 use super::lobby::Stage;
 use super::routing::{Author, Room};
 use crate::model::id::ENGINE;
+use crate::rules::check_hz;
 use crate::rules::timers::Timers;
-use crate::rules::{MAX_HZ, bad_hz};
 use crate::{Code, Error, Fields, Hello, Id, Millis, Mode, Phase, Player, Result, RoomTime, Schema};
 
 /// A room stays awake for a timer, or for a player whose join is being retried, if it is expected within this time.
@@ -27,7 +27,7 @@ impl Room {
     /// Whether it is to be kept when it is empty.
     pub fn persists(&self) -> bool {
         let lobby = &self.state.lobby;
-        lobby.visited_at().is_some() && lobby.closed().is_none_or(|why| why.code == Code::Restart)
+        lobby.visited_at().is_some() && !lobby.is_closed_for_good()
     }
 
     /// Whether it does not persist, and this join could still decide that it does: as its first session, or by bringing rules.
@@ -43,7 +43,7 @@ impl Room {
             && !self.has_connections()
             && !self.connections.has_transmit()
             && self.state.roster.members().all(|member| is_dormant(member.id))
-            && self.author.port().is_none_or(|port| port.is_hosted() || port.waiting().len() == 0)
+            && self.has_told_rules()
             && self.wakes_in(now) > SOON
     }
 
@@ -76,15 +76,14 @@ impl Room {
         if !self.keeps_seat(id) {
             return self.remove_player(now, id, reason);
         }
-        if let Some(connection) = self.broadcast.replicator.peer(id).and_then(|peer| peer.connection()) {
+        if let Some(connection) = self.broadcast.replicator.connection_of(id) {
             self.state.lobby.note_visit(now);
             self.hang_up(now, connection, reason, false);
         }
         self.state.roster.make_dormant(now, id, self.state.limits().room_kept, &mut self.alarm);
         self.check_countdown(self.state.roster.player(id).cloned());
         self.broadcast.replicator.remove(id);
-        self.ledger.waits.swap_remove(&id);
-        self.ledger.failures.swap_remove(&id);
+        self.ledger.stop_waiting(id);
         self.elect(now);
         if matches!(self.author, Author::Owners) {
             self.state.entities.orphans(id).into_iter().for_each(|orphan| self.editor(now).give(orphan, None));
@@ -179,9 +178,7 @@ impl Room {
             }
             (Author::Rules(port), Some(hz)) if port.is_hosted() && port.fingerprint() != claim.rules => {
                 let schema = in_use(other_rules("with other"))?;
-                if !(1..=MAX_HZ).contains(&hz) {
-                    return Err(bad_hz());
-                }
+                check_hz(hz)?;
                 port.set_fingerprint(claim.rules);
                 self.editor(now).declare(schema);
                 self.state.tick = 0;

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::alarm::Alarm;
 use super::lobby::Hash;
+use crate::model::is_blank;
 use crate::{Code, Error, Id, Map, Millis, Player, Presence, RoomTime, Schema};
 
 /// How long an away leader keeps the role: enough for a reload or a change of network.
@@ -17,7 +18,7 @@ const NAME_CHARS: usize = 48;
 
 /// A name on one line, with no control characters and no stray spaces.
 pub(super) fn display_name(name: &str) -> String {
-    let words = name.split(|letter: char| letter.is_whitespace() || letter.is_control() || letter == '\u{feff}');
+    let words = name.split(|letter: char| is_blank(letter) || letter.is_control());
     let spaced = words.filter(|word| !word.is_empty()).flat_map(|word| [" ", word]).flat_map(str::chars);
     spaced.skip(1).take(NAME_CHARS).collect::<String>().trim_end().to_owned()
 }
@@ -155,6 +156,15 @@ impl Roster {
         self.players.shift_remove(&id).or_else(|| self.visitors.shift_remove(&id))
     }
 
+    /// Has a seat resumed by another `key` from now on. Whoever comes with the old one is told `reason`.
+    pub fn rekey(&mut self, id: Id, key: Option<Hash>, reason: Error) {
+        let Some(seat) = self.seat_mut(id) else { return };
+        seat.inherited = true;
+        if let Some(old) = std::mem::replace(&mut seat.key, key) {
+            self.remember(old, reason);
+        }
+    }
+
     /// Notes why a key, or the hash of a kicked identity, has no seat.
     pub fn remember(&mut self, key: Hash, reason: Error) {
         if self.ended.len() >= ENDED {
@@ -182,6 +192,10 @@ impl Roster {
         if self.player(id).is_some_and(|player| player.presence != presence) {
             self.edit(id, |player| player.presence = presence);
         }
+    }
+
+    pub fn clear_readiness(&mut self) {
+        self.ids().into_iter().for_each(|id| self.edit(id, |player| player.ready = false));
     }
 
     pub fn poll_change(&mut self) -> Option<PlayerChange> {

@@ -20,17 +20,18 @@ use super::requests::{self, Route};
 use super::roster::{Seat, display_name};
 use super::rules_port::RulesPort;
 use super::state::State;
-use crate::model::Meta;
+
 use crate::model::command::{InputCommand, ticks};
-use crate::model::id::{ENGINE, PLAYER_IDS, WORLD_STATE};
+use crate::model::error::reason_or;
+use crate::model::id::PLAYER_IDS;
 use crate::rules::duty::{Commit, Duty, Papers, Snapshot};
 use crate::rules::migration::migrate;
-use crate::rules::{MAX_HZ, Rules, Runner, bad_hz};
+use crate::rules::{Rules, Runner, check_hz};
 use crate::wire::Welcome;
 use crate::wire::events::Event;
 use crate::{
     Code, Error, Hello, Id, Millis, Mode, PROTOCOL_VERSION, Player, Presence, Relevancy, Request, Result, RoomOptions,
-    RoomTime, SHARED, Schema, Target, Update, Value, Wire, fields,
+    RoomTime, SHARED, Schema, Target, Update, Value, Wire,
 };
 
 /// Notices that wait to be logged. Beyond it new ones are dropped.
@@ -198,7 +199,7 @@ impl Room {
             let reason = Error::new(Code::Rules, "the room has rules now, so plain peers only watch");
             let plain: Vec<Id> = self.broadcast.plain.players().collect();
             plain.into_iter().for_each(|id| self.remove_player(now, id, reason.clone()));
-            self.adopt_rules(now, RulesPort::new(None), (Mode::Hosted, hz), options.fields.clone());
+            self.adopt_rules(now, (Mode::Hosted, hz), options.fields.clone());
         }
         self.publish(now);
         let mut seat =
@@ -264,14 +265,8 @@ impl Room {
     /// Gives a player's seat to a newer join of the same identity.
     pub(super) fn take_over(&mut self, now: RoomTime, id: Id, key: Option<Hash>) {
         let reason = Error::new(Code::Replaced, "this player has joined again elsewhere");
-        if let Some(connection) = self.broadcast.replicator.peer(id).and_then(|peer| peer.connection()) {
-            self.hang_up(now, connection, reason.clone(), false);
-        }
-        let old = self.state.roster.seat_mut(id).and_then(|seat| {
-            seat.inherited = true;
-            std::mem::replace(&mut seat.key, key)
-        });
-        old.into_iter().for_each(|old| self.state.roster.remember(old, reason.clone()));
+        self.hang_up_on(now, id, reason.clone(), false);
+        self.state.roster.rekey(id, key, reason);
     }
 
     /// Gives a player who has come back by its identity the name and the papers of its new join.
@@ -360,6 +355,13 @@ impl Room {
         self.connections.transmit(id, Transmit::Close(error));
     }
 
+    /// The same for a player's session, if that has a connection.
+    pub(super) fn hang_up_on(&mut self, now: RoomTime, player: Id, error: Error, delivered: bool) {
+        if let Some(connection) = self.broadcast.replicator.connection_of(player) {
+            self.hang_up(now, connection, error, delivered);
+        }
+    }
+
     /// Closes a connection for its own fault. A session loses its seat too, unless it merely fell silent.
     pub(super) fn expel(&mut self, now: RoomTime, connection: ConnId, error: Error) {
         match self.connections.get(connection).and_then(|connection| connection.player) {
@@ -404,8 +406,7 @@ impl Room {
         if self.state.roster.is_server(id) {
             return Err(Error::new(Code::Authority, "nobody can kick a trusted server"));
         }
-        let reason = crate::model::error::clip(reason.trim(), 1024);
-        let error = Error::new(Code::Kicked, if reason.is_empty() { "removed from the room" } else { reason });
+        let error = Error::new(Code::Kicked, reason_or(reason, "removed from the room"));
         // A guest could come back as another at once, and games kick idle players whom they would have back.
         identity
             .filter(|identity| !is_guest(identity))
@@ -431,16 +432,13 @@ impl Room {
 
     pub(super) fn free_seat(&mut self, now: RoomTime, id: Id, reason: Error) {
         self.publish(now);
-        if let Some(connection) = self.broadcast.replicator.peer(id).and_then(|peer| peer.connection()) {
-            self.hang_up(now, connection, reason.clone(), reason.code == Code::Kicked);
-        }
+        self.hang_up_on(now, id, reason.clone(), reason.code == Code::Kicked);
         let shown = !self.state.roster.is_visitor(id);
         let Some(player) = self.state.roster.remove(id, &reason) else { return };
         self.check_countdown(shown.then(|| player.clone()));
         self.broadcast.replicator.remove(id);
         self.broadcast.plain.remove_player(id);
-        self.ledger.waits.swap_remove(&id);
-        self.ledger.failures.swap_remove(&id);
+        self.ledger.stop_waiting(id);
         self.elect(now);
         match self.author {
             // The rules get to see what the player had, and then clear it away themselves.
@@ -504,9 +502,8 @@ impl Room {
         if self.state.lobby.closed().is_some() {
             return;
         }
-        let reason = Some(crate::model::error::clip(reason.trim(), 1024)).filter(|reason| !reason.is_empty());
         if !deserted {
-            return self.shut(now, &Error::new(Code::Closed, reason.unwrap_or("the rules closed the room")));
+            return self.shut(now, &Error::new(Code::Closed, reason_or(reason, "the rules closed the room")));
         }
         self.state.lobby.close(&admission::ended());
         self.state
@@ -636,26 +633,12 @@ impl Room {
             (Route::Taken | Route::Outdated | Route::Undone, _) => Ok(()),
         });
         if let Err(error) = &outcome {
-            self.refuse(player, call, error.clone(), spawn);
+            self.broadcast.replicator.refuse(player, call, error.clone(), spawn);
         }
         match assumed {
             Some(SHARED) => self.broadcast.replicator.owe_shared_state(player),
             Some(id) if outcome.is_err() || !carried_out => self.editor(now).correct(player, id, spawn),
             _ => {}
-        }
-    }
-
-    /// Tells a player why its request was not carried out. What is missing crossed a despawn or a departure, and
-    /// late is normal, so that is left unsaid unless the player `waits` for the outcome.
-    fn refuse(&mut self, player: Id, call: Option<u64>, error: Error, waits: bool) {
-        match call {
-            Some(call) => {
-                self.broadcast.replicator.push(player, &Event::Reply { call, payload: Value::Null, error: Some(error) })
-            }
-            None if waits || error.code != Code::Missing => {
-                self.broadcast.replicator.push(player, &Event::Error { error })
-            }
-            None => {}
         }
     }
 
@@ -687,14 +670,8 @@ impl Room {
                 self.editor(now).describe(id, |meta| meta.options.relevancy = relevancy)
             }
             (Request::Claim { id, epoch, call }, Some(player)) => {
-                let meta = &self.state.entities.find(id)?.meta;
-                let (owns, first) = (meta.owner == by, epoch.is_none_or(|epoch| epoch == meta.epoch));
-                if first && !owns {
-                    self.editor(now).give(id, by);
-                }
-                self.broadcast
-                    .replicator
-                    .push(player, &Event::Reply { call, payload: (owns || first).into(), error: None });
+                let payload = self.editor(now).claim(player, id, epoch)?.into();
+                self.broadcast.replicator.push(player, &Event::Reply { call, payload, error: None });
             }
             (Request::Send { name, payload, options, call, .. }, _) => {
                 let message = messages::compose(&self.state, by, name, payload, &options, call)?;
@@ -724,8 +701,8 @@ impl Room {
             (Request::Kick { player, reason }, _) => self.kick_player(now, player, &reason)?,
             (Request::Leave {}, Some(id)) => self.leave(now, id),
             (request, _) => {
-                for id in self.state.roster.ids().into_iter().filter(|_| request == Request::Lobby {}) {
-                    self.state.roster.edit(id, |player| player.ready = false);
+                if matches!(request, Request::Lobby {}) {
+                    self.state.roster.clear_readiness();
                 }
                 self.state.lobby.perform(now, request, self.state.entities.limits(), &mut self.alarm)?;
             }
@@ -780,10 +757,10 @@ impl Room {
 
 /// The rules.
 impl Room {
-    pub(super) fn adopt_rules(&mut self, now: RoomTime, port: RulesPort, (mode, hz): (Mode, u32), schema: Schema) {
+    pub(super) fn adopt_rules(&mut self, now: RoomTime, (mode, hz): (Mode, u32), schema: Schema) {
         self.state.lobby.edit(|info| (info.mode, info.hz) = (mode, hz));
         self.editor(now).declare(schema);
-        self.author = Author::Rules(Box::new(port));
+        self.author = Author::Rules(Box::default());
         // Spectators may have come before the first player.
         for player in self.state.roster.players().cloned().collect::<Vec<_>>() {
             self.tell_rules(
@@ -797,21 +774,14 @@ impl Room {
                 },
             );
         }
-        for (id, kind) in [(WORLD_STATE, "$state"), (ENGINE, "$engine")] {
-            let mut meta = Meta { kind: kind.into(), ..Meta::default() };
-            meta.options.relevancy = Relevancy::Hidden;
-            self.state.entities.insert(now, id, meta, None);
-        }
-        self.state.entities.write(now, &Update::new(ENGINE, fields! { "random" => self.random.u64(..) }), None);
+        self.state.add_rules_entities(now, self.random.u64(..));
     }
 
     /// Makes `rules` the room's own, from the state that it has. An error leaves the room as it was.
     pub(super) fn run_with(&mut self, now: RoomTime, rules: Box<dyn Rules>) -> Result {
         let (hz, options, limits) = (rules.hz(), rules.room(), self.state.limits());
         Lobby::new("", limits).info().with_options(&options, limits).map_err(|error| error.within("room"))?;
-        if !(1..=MAX_HZ).contains(&hz) {
-            return Err(bad_hz());
-        }
+        check_hz(hz)?;
         let (schema, from, to) = (Schema::new().merged(&rules.fields())?, self.state.rules_version(), rules.version());
         let saved = rules.saved();
         if let Some(defaults) = &saved {
@@ -830,7 +800,7 @@ impl Room {
         if from != to {
             let predicting = self.state.roster.seats().filter(|(_, seat)| seat.can_host).map(|(id, _)| id);
             for id in predicting.collect::<Vec<_>>() {
-                let Some(connection) = self.broadcast.replicator.peer(id).and_then(|it| it.connection()) else {
+                let Some(connection) = self.broadcast.replicator.connection_of(id) else {
                     continue;
                 };
                 self.hang_up(now, connection, admission::other_rules_version(to, from), false);
@@ -869,7 +839,7 @@ impl Room {
         self.author.port_mut().into_iter().for_each(RulesPort::finish);
         self.notice(Notice::Rules(error));
         // One that was closed for good stays so, or it would be kept for better rules.
-        if self.state.lobby.closed().is_some_and(|why| why.code != Code::Restart) {
+        if self.state.lobby.is_closed_for_good() {
             return;
         }
         // The log has the details; players need not see the rules' file names.
@@ -946,7 +916,7 @@ impl Room {
         // What ends a seat can unseat the host, and its successor must start from the whole of this tick.
         let (mut last, mut refused) = (Vec::new(), Vec::new());
         for mut request in commit.requests {
-            if let Request::Spawn { time, .. } | Request::Write { update: Update { time, .. } } = &mut request {
+            if let Some(time) = request.time_mut() {
                 *time = time.map(|time| clamp_time(now, time));
             }
             match request {
@@ -1008,7 +978,7 @@ impl Room {
             }
             _ => return None,
         };
-        outcome.unwrap_or_else(|error| self.refuse(player, call, error, false));
+        outcome.unwrap_or_else(|error| self.broadcast.replicator.refuse(player, call, error, false));
         None
     }
 
@@ -1022,8 +992,10 @@ impl Room {
                 let code = if error.code == Code::Authority { error.code } else { Code::Refused };
                 return Some((player.id, Error { code, ..error }));
             }
-            Duty::Command { player, .. } => self.refuse(player, None, error, false),
-            Duty::Message { message, .. } => self.refuse(message.from?, message.call, error, false),
+            Duty::Command { player, .. } => self.broadcast.replicator.refuse(player, None, error, false),
+            Duty::Message { message, .. } => {
+                self.broadcast.replicator.refuse(message.from?, message.call, error, false)
+            }
             _ => {}
         }
         None

@@ -72,10 +72,6 @@ pub(super) struct RulesPort {
 }
 
 impl RulesPort {
-    pub fn new(runner: Option<Box<dyn RunsRules>>) -> Self {
-        Self { runner, ..Self::default() }
-    }
-
     pub fn is_hosted(&self) -> bool {
         self.runner.is_none()
     }
@@ -382,7 +378,7 @@ mod tests {
 
     #[test]
     fn a_new_host_gets_the_duties_that_no_commit_has_consumed() {
-        let (mut port, state, now) = (RulesPort::new(None), State::new("a", Limits::default()), RoomTime::ZERO);
+        let (mut port, state, now) = (RulesPort::default(), State::new("a", Limits::default()), RoomTime::ZERO);
         let player = |id| Player { id: Id(id), ..Player::default() };
         let join =
             |id| Duty::Join { player: player(id), papers: Papers::default(), opens: false, trial: false, saved: None };
@@ -396,7 +392,7 @@ mod tests {
 
     #[test]
     fn a_large_commit_comes_whole_or_not_at_all() {
-        let (mut port, limits) = (RulesPort::new(None), Limits::default());
+        let (mut port, limits) = (RulesPort::default(), Limits::default());
         let update = Update::new(Id(1), crate::fields! { "map" => "#".repeat(300_000) });
         let commit = Commit { requests: vec![Request::Write { update }], ..Commit::default() };
         let mut read: Vec<_> =

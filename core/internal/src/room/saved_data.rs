@@ -38,7 +38,7 @@ impl Room {
             return Vec::new();
         }
         let held = self.held_players();
-        let is_connected = |id| self.broadcast.replicator.peer(id).is_some_and(|peer| peer.connection().is_some());
+        let is_connected = |id| self.broadcast.replicator.connection_of(id).is_some();
         let wanted = self.ledger.waits.iter().map(|(&id, Wait { identity, papers })| {
             let is_done = !held.contains(identity) && !self.ledger.has_departed(identity);
             (identity.clone(), is_done && (papers.is_none() || is_connected(id)))

@@ -33,7 +33,7 @@ impl Room {
         let mode = if config.standalone { Mode::Standalone } else { Mode::Dedicated };
         let mut room = Self::open(now, name, config, seed);
         if let Some(rules) = rules {
-            room.adopt_rules(RoomTime::ZERO, RulesPort::default(), (mode, 0), Schema::new());
+            room.adopt_rules(RoomTime::ZERO, (mode, 0), Schema::new());
             let version = Update::new(ENGINE, Fields::new().with(VERSION, rules.version()));
             room.state.entities.write(RoomTime::ZERO, &version, None);
             room.run_with(RoomTime::ZERO, rules).unwrap_or_else(|error| room.fail(RoomTime::ZERO, error));
@@ -89,10 +89,8 @@ impl Room {
     /// they may yet be delivered; whoever resumes from it is sent the room anew and told of the gap.
     pub fn checkpoint(&self, now: Millis) -> Option<Vec<u8>> {
         // The rules may have yet to hear that a player has left, and what they do then may change its saved data.
-        let unsettled =
-            !self.ledger.holdings.is_empty() && self.state.lobby.closed().is_none_or(|why| why.code == Code::Restart);
-        let kept_until =
-            self.backend.kept_until.filter(|_| self.state.lobby.closed().is_none_or(|why| why.code == Code::Restart));
+        let unsettled = !self.ledger.holdings.is_empty() && !self.state.lobby.is_closed_for_good();
+        let kept_until = self.backend.kept_until.filter(|_| !self.state.lobby.is_closed_for_good());
         let is_wanted = self.persists()
             || unsettled
             || kept_until.is_some()
@@ -254,7 +252,7 @@ impl Room {
         self.attach(now, id, hello, admission.lossy, true)
     }
 
-    /// Whether a hello with a new secret would get as far as the rules now. Quick match can ask before it joins.
+    /// Whether a hello with a new secret would get as far as the rules now. It changes nothing.
     pub fn admits(&self, hello: &Hello) -> Result {
         self.state.lobby.check_open()?;
         admission::check_rules_version(&self.state, hello)?;

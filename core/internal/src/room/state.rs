@@ -5,7 +5,7 @@ use super::lobby::Lobby;
 use super::roster::Roster;
 use crate::model::Meta;
 use crate::model::convert::record;
-use crate::model::id::ENGINE;
+use crate::model::id::{ENGINE, WORLD_STATE};
 use crate::model::schema::{INPUT_ACK, Kind, NOTE, is_reserved};
 use crate::rules::FIRST_VERSION;
 use crate::rules::migration::version_in;
@@ -13,7 +13,8 @@ pub(super) use crate::store::sight::Point;
 use crate::store::sight::{self, Viewer};
 use crate::store::{Authority, Rights};
 use crate::{
-    Audience, Error, Fields, Id, Limits, Name, Result, RoomInfo, RoomTime, SHARED, SHARED_KIND, Schema, SpawnOptions,
+    Audience, Error, Fields, Id, Limits, Name, Relevancy, Result, RoomInfo, RoomTime, SHARED, SHARED_KIND, Schema,
+    SpawnOptions, Update, fields,
 };
 
 record! {
@@ -47,6 +48,16 @@ impl State {
         let mut entities = Entities::new(Schema::new(), limits, 0);
         entities.insert(RoomTime::ZERO, SHARED, Meta { kind: SHARED_KIND.into(), ..Meta::default() }, Some(SHARED));
         Self { lobby, roster: Roster::default(), entities, tick: 0 }
+    }
+
+    /// Adds the two entities that hold the rules' own state. Their randomness starts from `seed`.
+    pub fn add_rules_entities(&mut self, now: RoomTime, seed: u64) {
+        for (id, kind) in [(WORLD_STATE, "$state"), (ENGINE, "$engine")] {
+            let mut meta = Meta { kind: kind.into(), ..Meta::default() };
+            meta.options.relevancy = Relevancy::Hidden;
+            self.entities.insert(now, id, meta, None);
+        }
+        self.entities.write(now, &Update::new(ENGINE, fields! { "random" => seed }), None);
     }
 
     pub fn info(&self) -> &RoomInfo {

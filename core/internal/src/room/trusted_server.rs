@@ -64,9 +64,7 @@ impl Room {
 
     /// Ends the room, whose server `id` is gone for `reason`.
     pub(super) fn lose_server(&mut self, now: RoomTime, id: Id, reason: Error) {
-        if let Some(connection) = self.broadcast.replicator.peer(id).and_then(|peer| peer.connection()) {
-            self.hang_up(now, connection, reason, false);
-        }
+        self.hang_up_on(now, id, reason, false);
         self.put_everyone_out(now, &Error::new(Code::Closed, "the room's trusted server has left"));
     }
 

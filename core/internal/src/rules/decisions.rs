@@ -4,7 +4,7 @@ use super::duty::Papers;
 use super::hooks::{Rules, Verdict};
 use super::lobby::{Command, Visitor};
 use super::world::World;
-use crate::model::error::clip;
+use crate::model::error::{REASON_BYTES, clip, reason_or};
 use crate::{Code, Error, Id, Message, Player, Request, Result, Value};
 
 /// What the rules make of a duty that a player caused.
@@ -50,8 +50,7 @@ pub(super) fn admit(
     }
     let refusal = rules.admit(world, &Visitor::new(player, papers.claims.clone(), papers.data.clone()))?;
     Ok(refusal.map_or(Decision::Pass, |reason| {
-        let reason = Some(clip(reason.trim(), 1024)).filter(|reason| !reason.is_empty());
-        Decision::Refuse(Error::new(Code::Refused, reason.unwrap_or("the rules did not admit this player")))
+        Decision::Refuse(Error::new(Code::Refused, reason_or(&reason, "the rules did not admit this player")))
     }))
 }
 
@@ -97,7 +96,7 @@ pub(super) fn message(rules: &dyn Rules, world: &mut World, sender: Id, message:
             Decision::Refuse(Error::new(Code::Authority, format!("the rules did not take \"{name}\": {advice}")))
         }
         Verdict::Invalid(reason) => {
-            Decision::Done(Some(Request::Kick { player: sender, reason: clip(&reason, 1024).into() }))
+            Decision::Done(Some(Request::Kick { player: sender, reason: clip(&reason, REASON_BYTES).into() }))
         }
         Verdict::Handled => Decision::Done(reply(Value::Null)),
         Verdict::Reply(payload) => {

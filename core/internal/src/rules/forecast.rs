@@ -3,6 +3,7 @@
 use crate::model::Meta;
 use crate::model::command::InputCommand;
 use crate::model::note::Confirmed;
+use crate::store::FieldLimits;
 use crate::{Error, Fields, Id, Message, Player, RoomInfo, Schema, Update};
 
 /// One entity with all its fields.
@@ -35,8 +36,7 @@ pub(crate) struct Setting {
     pub info: RoomInfo,
     pub schema: Schema,
     pub players: Vec<Player>,
-    pub field_limit: usize,
-    pub nesting_limit: usize,
+    pub limits: FieldLimits,
 }
 
 #[derive(Default)]

@@ -144,9 +144,9 @@ impl Forecaster {
         self.world.notes.extend(notes.into_iter().map(|noted| (noted.id, noted.note)));
     }
 
-    fn adopt(&mut self, Setting { me, info, schema, players, field_limit, nesting_limit }: Setting) {
+    fn adopt(&mut self, Setting { me, info, schema, players, limits }: Setting) {
         if self.me == Id(0) {
-            let limits = Limits { fields: field_limit, nesting: nesting_limit, ..Limits::default() };
+            let limits = Limits { fields: limits.fields, nesting: limits.nesting, ..Limits::default() };
             // The room's own limits on entities and state are the authority's to keep.
             self.world.store = Store::new(Schema::new(), Limits { entities: 1 << 24, state_bytes: 1 << 30, ..limits });
             let shared = Meta { kind: crate::SHARED_KIND.into(), ..Default::default() };

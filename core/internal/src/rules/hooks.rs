@@ -9,8 +9,9 @@ use crate::{
     Error, Fields, Id, MaybeSend, Message, Millis, Name, Phase, Queue, Result, RoomOptions, Schema, Step, Value,
 };
 
-pub(crate) fn bad_hz() -> Error {
-    Error::invalid(format!("hz is a whole number from 1 to {MAX_HZ}"))
+pub(crate) fn check_hz(hz: u32) -> Result {
+    let refusal = || Error::invalid(format!("hz is a whole number from 1 to {MAX_HZ}"));
+    if (1..=MAX_HZ).contains(&hz) { Ok(()) } else { Err(refusal()) }
 }
 
 /// A game's rules. Every method is optional.

@@ -5,7 +5,7 @@ use crate::model::schema::{Kind, is_reserved};
 use crate::{Error, FieldPatch, Fields, Result, SHARED, Update, Value};
 
 /// The limits on one entity's fields.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct FieldLimits {
     /// How many it may have.
     pub fields: usize,

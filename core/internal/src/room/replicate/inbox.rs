@@ -86,8 +86,7 @@ impl<'a> Requests<'a> {
             if !newest && let Request::Packets { payload, .. } = &mut incoming.request {
                 keep_reliable(payload);
             }
-            if let Request::Spawn { time, .. } | Request::Write { update: Update { time, .. } } = &mut incoming.request
-            {
+            if let Some(time) = incoming.request.time_mut() {
                 *time = time.zip(offset).map(|(time, offset)| clamp_time(now, time + offset));
             }
         }

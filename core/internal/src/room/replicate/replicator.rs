@@ -54,6 +54,10 @@ impl Replicator {
         self.peers.get(&player)
     }
 
+    pub fn connection_of(&self, player: Id) -> Option<ConnId> {
+        self.peer(player)?.connection()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.peers.is_empty()
     }
@@ -258,6 +262,16 @@ impl Replicator {
 impl Replicator {
     pub fn push(&mut self, player: Id, event: &Event) {
         self.peers.get_mut(&player).into_iter().for_each(|peer| peer.session.push_event(&mut self.fanout, event));
+    }
+
+    /// Tells a player why its request was not carried out. What is missing crossed a despawn or a departure, and
+    /// late is normal, so that is left unsaid unless the player `waits` for the outcome.
+    pub fn refuse(&mut self, player: Id, call: Option<u64>, error: Error, waits: bool) {
+        match call {
+            Some(call) => self.push(player, &Event::Reply { call, payload: Value::Null, error: Some(error) }),
+            None if waits || error.code != Code::Missing => self.push(player, &Event::Error { error }),
+            None => {}
+        }
     }
 
     pub fn is_lossy(&self, player: Id) -> bool {

@@ -2,6 +2,7 @@
 
 use super::World;
 use crate::model::check_name;
+use crate::model::error::{REASON_BYTES, clip};
 use crate::model::id::ENGINE;
 use crate::rules::records::{Keep, POST_BYTES, Post, Score, check_identity, check_key};
 use crate::rules::timers::Timer;
@@ -67,12 +68,12 @@ impl World {
 
     /// Removes a player at the end of this tick. It is told `reason` and cannot resume.
     pub fn kick(&mut self, player: Id, reason: &str) {
-        self.request_or_fail(Request::Kick { player, reason: crate::model::error::clip(reason, 1024).to_owned() });
+        self.request_or_fail(Request::Kick { player, reason: clip(reason, REASON_BYTES).to_owned() });
     }
 
     /// Ends the room at the end of this tick. Every player is told `reason`.
     pub fn close(&mut self, reason: &str) {
-        self.request_or_fail(Request::Close { reason: crate::model::error::clip(reason, 1024).to_owned() });
+        self.request_or_fail(Request::Close { reason: clip(reason, REASON_BYTES).to_owned() });
     }
 
     /// Puts a player in a team. A name that is too long fails the hook.
