@@ -1,6 +1,6 @@
 //! Saved data and rooms that persist, with the test as the database.
 
-use baton_internal::room::{Keeping, Records, Waking};
+use baton_internal::room::{Internals, Keeping, Records, Waking};
 use baton_internal::sim::{Network, Probe, Sim, Who};
 use baton_internal::{
     Code, Declaration, Error, Fields, JoinOptions, Keep, Message, Name, Presence, Result, Room, RoomConfig, RuleEvent,
@@ -60,7 +60,7 @@ impl Rules for Casino {
 }
 
 fn stored() -> RoomConfig {
-    with(|config: &mut RoomConfig| config.keeping = Keeping::Stored)
+    with(|config: &mut RoomConfig| config.set_keeping(Keeping::Stored))
 }
 
 fn casino() -> Sim {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use baton_internal::room::Keeping;
+use baton_internal::room::{Internals, Keeping};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
@@ -92,7 +92,7 @@ impl Games {
                 Arc::new(Lasting { game, archive, interval, lifetime: lifetime.as_millis() as f64, metrics, asks })
             });
             let (mut room, load, memory) = (config.room(), capacity.clone(), capacity.clone());
-            room.keeping = database.as_ref().map_or_else(|advice| Keeping::Unavailable(advice), |_| Keeping::Stored);
+            room.set_keeping(database.as_ref().map_or_else(|advice| Keeping::Unavailable(advice), |_| Keeping::Stored));
             setups.push(RoomSetup {
                 game,
                 config: room,

@@ -9,13 +9,24 @@ pub struct RoomConfig {
     pub limits: Limits,
     /// The average gap between frames of state in a busy room. A quiet one forwards at once.
     pub send_interval: Millis,
-    #[doc(hidden)]
-    pub keeping: Keeping,
+    pub(crate) keeping: Keeping,
     pub(crate) standalone: bool,
 }
 
 impl Default for RoomConfig {
     fn default() -> Self {
         Self { limits: Limits::default(), send_interval: 16.0, keeping: Keeping::default(), standalone: false }
+    }
+}
+
+/// The methods of a [`RoomConfig`] that `baton-core` leaves out.
+pub trait Internals {
+    /// Says what becomes of saved data, scores and posts.
+    fn set_keeping(&mut self, keeping: Keeping);
+}
+
+impl Internals for RoomConfig {
+    fn set_keeping(&mut self, keeping: Keeping) {
+        self.keeping = keeping;
     }
 }

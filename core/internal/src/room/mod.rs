@@ -40,7 +40,7 @@ mod tap;
 mod trusted_server;
 
 pub use admission::Admission;
-pub use config::RoomConfig;
+pub use config::{Internals, RoomConfig};
 pub use connections::{ConnId, Transmit};
 pub use formats::recording::Frame;
 pub use identity::{identity_of, is_guest};
