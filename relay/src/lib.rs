@@ -93,6 +93,11 @@ fn random() -> u64 {
     getrandom::u64().expect("the operating system has a source of randomness")
 }
 
+/// 128 random bits, in hexadecimal.
+fn random_secret() -> String {
+    format!("{:016x}{:016x}", random(), random())
+}
+
 /// Call it before a TLS connection is made. The program around a linked relay may have chosen another already.
 #[allow(deprecated, reason = "the client uses ring too, and it builds without CMake")]
 fn choose_tls_provider() {

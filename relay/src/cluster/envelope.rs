@@ -46,7 +46,7 @@ pub(super) struct RelayId(pub Arc<str>);
 impl RelayId {
     pub fn new(address: Option<SocketAddr>) -> Self {
         let suffix = address.map(|address| format!("@{address}")).unwrap_or_default();
-        Self(format!("{:016x}{:016x}{suffix}", crate::random(), crate::random()).into())
+        Self(format!("{}{suffix}", crate::random_secret()).into())
     }
 
     pub fn address(&self) -> Option<SocketAddr> {

@@ -6,6 +6,7 @@ mod in_process;
 mod listeners;
 #[cfg(feature = "psnl")]
 mod psnl;
+mod rate;
 mod socket;
 mod tcp;
 mod websocket;

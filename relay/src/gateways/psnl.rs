@@ -24,7 +24,7 @@ use super::in_process::InProcess;
 use super::socket::{listen, tune};
 use crate::admission::Admitter;
 use crate::metrics::Metrics;
-use crate::random;
+use crate::random_secret;
 use crate::rooms::Directory;
 
 /// The most bytes a millisecond that are read: seven times an emulator's full line, at six bytes for each.
@@ -114,8 +114,7 @@ async fn carry(mut tcp: TcpStream, address: SocketAddr, wrapping: Wrapping, gate
     let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
     let mut transport = InProcess::new(gateway.admitter.clone(), Handle::current(), waker);
     transport.address = Some(address.ip().to_canonical());
-    let secret = format!("{:016x}{:016x}", random(), random());
-    let mut console = ConsoleConnection::new(0.0, wrapping, secret, gateway.backlog_bytes);
+    let mut console = ConsoleConnection::new(0.0, wrapping, random_secret(), gateway.backlog_bytes);
     let (origin, mut read_at, mut told) = (Instant::now(), 0.0, Counters::default());
     let mut timer = pin!(sleep_until(origin));
     poll_fn(|cx| {

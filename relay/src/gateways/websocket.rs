@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::io::{self, ErrorKind::WouldBlock};
 use std::task::{Context, Poll, Waker};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use baton_internal::CloseFrame as _;
 use baton_internal::{Code, Error};
@@ -16,6 +16,7 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpC
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig, WebSocketContext};
 use tokio_tungstenite::tungstenite::{Error as WsError, Message};
 
+use super::rate::PerSecond;
 use super::socket::Socket;
 use super::tcp::{Blocking, Tcp};
 use crate::connection::{Connection, Inbound, Outbound};
@@ -35,7 +36,7 @@ pub(crate) type AddWebTransport = Box<dyn Fn(WebSocket) -> Box<dyn Connection> +
 pub(crate) struct WebSocket {
     tcp: Tcp,
     protocol: WebSocketContext,
-    pings: (Instant, u32),
+    pings: PerSecond,
     /// After a fault, where the next frame starts is unknown.
     faulted: bool,
     _counted: Socket,
@@ -51,15 +52,7 @@ impl WebSocket {
             .max_frame_size(Some(message_bytes))
             .max_message_size(Some(message_bytes));
         let protocol = WebSocketContext::new(Role::Server, Some(config));
-        Self { tcp: Tcp::new(tcp, early), protocol, pings: (Instant::now(), 0), faulted: false, _counted: counted }
-    }
-
-    fn may_ping(&mut self) -> bool {
-        if self.pings.0.elapsed() >= Duration::from_secs(1) {
-            self.pings = (Instant::now(), 0);
-        }
-        self.pings.1 += 1;
-        self.pings.1 <= PINGS_PER_SECOND
+        Self { tcp: Tcp::new(tcp, early), protocol, pings: PerSecond::new(), faulted: false, _counted: counted }
     }
 
     fn fault(&mut self, code: Code, message: String) -> Inbound {
@@ -87,7 +80,7 @@ impl Connection for WebSocket {
                 Inbound::Gone { clean: frame.is_none_or(|frame| matches!(frame.code.into(), 1000_u16 | 1001)) }
             }
             // tungstenite answers a ping itself. Either is a sign of life.
-            Ok(_) if self.may_ping() => Inbound::Pong,
+            Ok(_) if self.pings.allows(PINGS_PER_SECOND) => Inbound::Pong,
             Ok(_) => self.fault(Code::Limit, format!("too fast: pings are limited to {PINGS_PER_SECOND} a second")),
             Err(WsError::Io(error)) if error.kind() == WouldBlock => return Poll::Pending,
             Err(WsError::Capacity(CapacityError::MessageTooLong { max_size, .. })) => {

@@ -19,6 +19,7 @@ use tracing::info;
 
 use super::failure::{Failure, invalid, no_database, unreachable};
 use super::inspect::{CHALLENGE, Guard, PRIVATE, Refusal};
+use super::reason::reason;
 use super::{game, scores};
 use crate::admission::{Admitter, Placement, banned};
 use crate::database::{Ban, Database, Databases, Deletion, rfc3339, unix_millis};
@@ -26,7 +27,6 @@ use crate::names::{GameName, RoomName};
 use crate::rooms::Errand;
 
 const BODY_BYTES: usize = 64 << 10;
-const REASON_CHARS: usize = 200;
 /// The longest identity that can have saved data.
 const IDENTITY_BYTES: usize = 256;
 /// Rooms that sleep, in one answer.
@@ -129,10 +129,6 @@ fn identity(named: Named) -> Result<String, Failure> {
         return Err(invalid(rule).into());
     }
     Ok(identity)
-}
-
-fn reason(given: &str) -> String {
-    crate::trim(given).chars().take(REASON_CHARS).collect()
 }
 
 fn time(millis: Option<i64>) -> Value {

@@ -8,6 +8,7 @@ mod game;
 mod headers;
 mod inspect;
 mod listener;
+mod reason;
 mod replay;
 mod routes;
 #[cfg(feature = "database")]

@@ -11,6 +11,7 @@ use prometheus::IntCounter;
 
 use super::offers::{Offers, OpenOffer};
 use crate::connection::{Connection, Inbound, Outbound};
+use crate::gateways::rate::PerSecond;
 use crate::gateways::websocket::WebSocket;
 use crate::metrics::{Flag, Metrics};
 
@@ -35,7 +36,7 @@ pub(super) struct TwoWays {
     /// The stamp of the client's last datagram, and when the last one went to it.
     stamp: u32,
     answered_at: Instant,
-    signals: (Instant, u32),
+    signals: PerSecond,
     /// Control messages since the WebSocket last took all that they had caused.
     unread_answers: u32,
     message_bytes: usize,
@@ -55,7 +56,7 @@ impl TwoWays {
             is_polled: false,
             stamp: 0,
             answered_at: Instant::now(),
-            signals: (Instant::now(), 0),
+            signals: PerSecond::new(),
             unread_answers: 0,
             message_bytes,
             on_webtransport: Flag::new(&metrics.webtransport_connections),
@@ -127,11 +128,7 @@ impl TwoWays {
     }
 
     fn count_signal(&mut self) -> Result<Inbound> {
-        if self.signals.0.elapsed() >= Duration::from_secs(1) {
-            self.signals = (Instant::now(), 0);
-        }
-        self.signals.1 += 1;
-        if self.signals.1 > SIGNALS_PER_SECOND {
+        if !self.signals.allows(SIGNALS_PER_SECOND) {
             return Err(Error::new(
                 Code::Limit,
                 format!("too fast: probes are limited to {SIGNALS_PER_SECOND} a second"),

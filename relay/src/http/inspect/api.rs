@@ -16,6 +16,7 @@ use tokio::task::spawn_blocking;
 use tracing::info;
 
 use crate::admission::Capacity;
+use crate::http::reason::reason;
 use crate::metrics::Metrics;
 use crate::names::{GameName, RoomName};
 use crate::recording::{ACTIVITY_BINS, Histories, History};
@@ -24,7 +25,6 @@ use crate::shell;
 
 /// How long a room goes on counting bytes after the last look at it.
 const METERED: Millis = 5000.0;
-const REASON_CHARS: usize = 200;
 
 type Answer = Result<Response, (StatusCode, &'static str)>;
 
@@ -77,7 +77,7 @@ impl Ask {
     }
 
     fn reason(&self, otherwise: &str) -> String {
-        let reason: String = crate::trim(&self.reason).chars().take(REASON_CHARS).collect();
+        let reason = reason(&self.reason);
         if reason.is_empty() { otherwise.into() } else { reason }
     }
 }

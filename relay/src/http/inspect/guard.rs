@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 use crate::admission::{Guesses, is_same_site};
 use crate::config::Config;
 use crate::http::headers::{bearer, client_address, text};
-use crate::{lock, random};
+use crate::{lock, random_secret};
 
 pub(crate) const CHALLENGE: (HeaderName, &str) = (WWW_AUTHENTICATE, "Bearer");
 
@@ -89,7 +89,7 @@ impl Guard {
             local: config.is_local(),
             address_header: config.address_header.clone(),
             guesses: Mutex::new(Guesses::new(config.max_password_guesses, Instant::now())),
-            pass: format!("baton-operator={:016x}{:016x}", random(), random()),
+            pass: format!("baton-operator={}", random_secret()),
         }
     }
 
