@@ -1,9 +1,9 @@
 //! What a game's own server does to a room: open it ahead of its players, call its rules, and put a player out.
 
-use super::admission;
-use super::lobby::Stage;
-use super::routing::{Author, Room};
+use super::{Author, Room};
 use crate::model::check_name;
+use crate::room::admission;
+use crate::room::lobby::Stage;
 use crate::rules::Duty;
 use crate::{Code, Error, JoinOptions, Millis, Name, Result, RoomTime, Value};
 

@@ -3,13 +3,13 @@
 //! Others see it as a spectator, since it has no avatar and no slot. Its roles never pass to a player, because the room
 //! begins with it and ends with it: whatever was there before is cleared away, so no player can prepare the room for it.
 
-use super::admission::{self, Admission, Context, Terms, Wanted};
-use super::connections::ConnId;
-use super::lobby::{Lobby, Stage};
-use super::plain::Plain;
-use super::roster::Roster;
-use super::routing::{Author, Notice, Room};
-use super::state::State;
+use super::{Author, Notice, Room};
+use crate::room::admission::{self, Admission, Context, Terms, Wanted};
+use crate::room::connections::ConnId;
+use crate::room::lobby::{Lobby, Stage};
+use crate::room::plain::Plain;
+use crate::room::roster::Roster;
+use crate::room::state::State;
 use crate::{Code, Error, Fields, Hello, Id, Result, RoomTime, SHARED, Schema, Update};
 
 impl Room {

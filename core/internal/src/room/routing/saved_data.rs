@@ -5,9 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use super::ledger::{Holding, Records, Urgency, Wait};
-use super::routing::Room;
+use super::Room;
 use crate::model::Meta;
+use crate::room::ledger::{Holding, Records, Urgency, Wait};
 use crate::rules::duty::{Duty, Papers};
 use crate::rules::{Post, Score, check_identity};
 use crate::{Code, Error, Fields, Hello, Id, Millis, Player, Result, RoomTime, Update, saved_id};

@@ -3,9 +3,9 @@
 //! Where another room would free a seat, this one makes it dormant: the player stays, away, and only its session ends.
 //! Once every seat is dormant the room is nothing but its checkpoint, and the shell may put it to sleep.
 
-use super::lobby::Stage;
-use super::routing::{Author, Room};
+use super::{Author, Room};
 use crate::model::id::ENGINE;
+use crate::room::lobby::Stage;
 use crate::rules::check_hz;
 use crate::rules::timers::Timers;
 use crate::{Code, Error, Fields, Hello, Id, Millis, Mode, Phase, Player, Result, RoomTime, Schema};
