@@ -1,7 +1,7 @@
 //! Input, prediction and lag compensation.
 
 use baton_internal::sim::{Network, Probe, Sim, Who};
-use baton_internal::{Admission, Hello, SendOptions, Target, fields};
+use baton_internal::{Admission, Hello, JoinOptions, SendOptions, Target, fields};
 
 use crate::rules::{Game, both_modes};
 use crate::support::{messages, replies, send};
@@ -215,4 +215,24 @@ fn rules_see_a_target_where_the_shooter_drew_it_up_to_the_cap() {
             );
         }
     }
+}
+
+#[test]
+fn on_a_lossy_link_a_client_that_predicts_nothing_repeats_no_more_input_than_one_that_does() {
+    let mut sim = Sim::new(Network::new(40.0, 0.0, 0.0), 1);
+    sim.set_lossy(true);
+    let [_host, predicting] = [(); 2].map(|()| {
+        let who = sim.add(JoinOptions::default());
+        sim.act(who, |client, _| client.set_rules(Game)).unwrap();
+        sim.await_join(who).unwrap()
+    });
+    let players = [predicting, sim.join("without rules")];
+    sim.run(1000.0);
+    let before = players.map(|who| sim.traffic(who).bytes_up);
+    for frame in 0..300 {
+        players.into_iter().for_each(|who| sim.input(who, fields! { "dx" => f64::from(frame).sin() }));
+        sim.run(FRAME);
+    }
+    let [with, without] = [0, 1].map(|n| sim.traffic(players[n]).bytes_up - before[n]);
+    assert!(with > 5000 && without < with + with / 5, "{without} bytes against {with}");
 }

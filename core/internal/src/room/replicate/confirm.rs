@@ -63,7 +63,8 @@ impl Confirmer {
         let early = avatar.fields().get(NOTE).and_then(|note| note.get("early").as_f64());
         let is_recent = |(tick, _)| state.tick.abs_diff(tick) as f64 * period(state.info().hz) < REPORT_INTERVAL;
         let is_known = |early| early > self.early - LATER && self.told.is_some_and(is_recent);
-        if self.kinds.is_none() && early.is_none_or(is_known) {
+        // On a lossy link a client repeats each command until it hears that it was applied.
+        if self.kinds.is_none() && early.is_none_or(|early| is_known(early) && !out.session.channel().is_lossy()) {
             return;
         }
         (self.told, self.early) = (Some((state.tick, count)), early.unwrap_or(0.0));
