@@ -10,15 +10,15 @@ const [SPEED, BULLET_SPEED] = [200, 400];
 const BULLET_SECONDS = 1;
 const REACH = 16;
 
-const Player = schema({ x: t.float32(), y: t.float32(), score: t.uint16() }, "Player");
-const Bullet = schema({ x: t.float32(), y: t.float32() }, "Bullet");
+const axis = () => t.quantized({ min: -FIELD, max: 2 * FIELD });
+const Player = schema({ x: axis(), y: axis(), score: t.uint16() }, "Player");
+const Bullet = schema({ x: axis(), y: axis() }, "Bullet");
 const State = schema({ players: t.map(Player), bullets: t.map(Bullet) }, "State");
 
 const clamp = (/** @type {number} */ n) => Math.max(0, Math.min(FIELD, n));
 
 class Shooter extends Room {
   state = new State();
-  patchRate = 1000 / HZ;
   /** @type {{ by: string, dx: number, dy: number, fire: boolean }[]} */
   queue = [];
   /**
@@ -35,7 +35,10 @@ class Shooter extends Room {
       this.time += dt;
       this.steer(dt);
       this.fly(dt);
+      this.broadcastPatch();
     }, HZ);
+    // On a timer of its own, a patch would hold each step's result back.
+    this.patchRate = null;
   }
 
   /** @param {number} dt */

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tokio::sync::oneshot;
 use tokio::task::LocalSet;
 
@@ -121,6 +121,8 @@ impl Trial {
         crowd.drain().await?;
 
         let (tally, cpu) = (crowd.tally.borrow(), after.0.since(before.0));
+        // Shots would still be seen if the hook that flies them always failed.
+        ensure!(!self.load.steers || 2 * tally.despawns > tally.events.expected, "the bullets do not fly");
         let player_seconds = self.load.total() as f64 * seconds;
         let cores = if self.two_cores { 2.0 } else { 1.0 };
         Ok(Run {

@@ -79,7 +79,7 @@ impl Dialect for Colyseus {
                 seen.events.push(digits.iter().fold(0, |number, &byte| number << 8 | usize::from(byte)));
             }
             (PATCH, Some(seen)) if message.first() == Some(&SWITCH) => match self.shooter {
-                true => read_bullets(message, &mut seen.events)?,
+                true => read_bullets(message, seen)?,
                 false => read_moves(message, &mut seen.moves)?,
             },
             _ => {}
@@ -101,25 +101,27 @@ fn read_moves(mut patch: Bytes, seen: &mut Vec<f64>) -> Result<()> {
     Ok(())
 }
 
-/// Finds the keys of new bullets.
-fn read_bullets(mut patch: Bytes, seen: &mut Vec<usize>) -> Result<()> {
+/// Finds the keys of new bullets, and counts those that are gone.
+fn read_bullets(mut patch: Bytes, seen: &mut Seen) -> Result<()> {
     let mut object = 0;
     while let Ok(operation) = patch.try_get_u8() {
         match operation {
             SWITCH => object = number(&mut patch)?,
             _ if object < BULLETS => break,
-            DELETE if object == BULLETS => _ = number(&mut patch)?,
+            DELETE if object == BULLETS => {
+                number(&mut patch)?;
+                seen.despawns += 1;
+            }
             ADD if object == BULLETS => {
                 number(&mut patch)?;
                 let length = usize::from(patch.try_get_u8()? & 0x1f);
-                seen.push(str::from_utf8(patch.get(..length).context("the patch ends early")?)?.parse()?);
+                seen.events.push(str::from_utf8(patch.get(..length).context("the patch ends early")?)?.parse()?);
                 patch.advance(length);
                 number(&mut patch)?;
             }
             _ if object == BULLETS => bail!("unexpected operation {operation:#x} in a patch"),
-            // The third field is a score.
-            _ if operation & 0x3f == 2 => _ = patch.try_get_u16()?,
-            _ => _ = patch.try_get_f32()?,
+            // A position or a score.
+            _ => _ = patch.try_get_u16()?,
         }
     }
     Ok(())

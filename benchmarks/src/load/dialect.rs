@@ -23,6 +23,8 @@ pub struct Seen {
     pub moves: Vec<f64>,
     /// The numbers of messages, or of new bullets.
     pub events: Vec<usize>,
+    /// How many bullets have hit or run out.
+    pub despawns: u64,
 }
 
 /// What one player says to its kind of server, and how it reads the answers.

@@ -100,6 +100,7 @@ impl Player {
                         dialect.read(message.into_data(), is_observer(number).then_some(&mut seen), &mut out)?;
                         seen.moves.drain(..).for_each(|x| tally.saw_move(number, x, now));
                         seen.events.drain(..).for_each(|event| tally.saw_event(number, event, now));
+                        tally.despawns += std::mem::take(&mut seen.despawns);
                     }
                 },
             }

@@ -36,6 +36,9 @@ const Y: u8 = 13;
 const PAYLOAD: u64 = 27;
 const SPAWNED: u64 = 65;
 
+/// The word that is the `op` of a despawn.
+const DESPAWN: u8 = WORD + 35;
+
 /// The id of the first entity that the rules spawn.
 const FIRST_SPAWNED: f64 = ((1u64 << 32) + 2) as f64;
 
@@ -91,11 +94,11 @@ impl Session {
         self.started.elapsed().as_secs_f64() * 1000.0
     }
 
-    /// A command for the next tick, as a page gives it.
+    /// A command for the first tick after the lead that a page keeps on a perfect link: half a tick and 10 ms.
     fn input(&mut self, Input { dx, dy, fire }: Input) -> Value {
         self.inputs += 1;
         let time = self.millis() + self.clock_offset;
-        let tick = (time * f64::from(self.load.hz) / 1000.0) as u64 + 1;
+        let tick = ((time + 10.0) * f64::from(self.load.hz) / 1000.0 + 0.5) as u64 + 1;
         let command = fields! { "dx" => dx, "dy" => dy };
         let input = fields! { "op" => "input", "seq" => self.inputs, "command" => command, "tick" => tick };
         let input = input.with("seen", (time - 100.0).round());
@@ -139,6 +142,7 @@ impl Session {
                 let bullet = found.id.map(|id| id - FIRST_SPAWNED).filter(|&n| found.spawned && n >= 0.0);
                 let number = if self.load.steers { bullet } else { found.payload };
                 seen.iter_mut().for_each(|seen| seen.events.extend(number.map(|number| number as usize)));
+                seen.iter_mut().for_each(|seen| seen.despawns += u64::from(found.despawned));
                 // A message comes behind its sender's newest move.
                 seen.iter_mut().for_each(|seen| seen.moves.extend(found.x.filter(|_| !self.load.steers)));
             }
@@ -254,6 +258,7 @@ struct Found {
     x: Option<f64>,
     payload: Option<f64>,
     spawned: bool,
+    despawned: bool,
 }
 
 /// Passes over a value, and returns it if it is a whole or a decimal number.
@@ -263,6 +268,7 @@ fn value(bytes: &mut &[u8], found: &mut Found) -> Result<Option<f64>> {
         INTEGER => return Ok(Some(signed(varint(bytes)?))),
         tag @ TENTHS..=14 => return Ok(Some(signed(varint(bytes)?) / 10f64.powi(i32::from(tag - OBJECT)))),
         tag @ ZERO.. => return Ok(Some((tag - ZERO).into())),
+        DESPAWN => found.despawned = true,
         0..=2 | 64.. => {}
         5 => skip(bytes, 4)?,
         6 => skip(bytes, 8)?,

@@ -68,6 +68,8 @@ pub struct Tally {
     pub moves: Reach,
     /// Messages, or shots.
     pub events: Reach,
+    /// The ends of bullets that observers have seen, warm-up included.
+    pub despawns: u64,
     pub bytes: u64,
     /// In microseconds, from when a turn was due to its write.
     pub lag: Histogram<u64>,
@@ -85,6 +87,7 @@ impl Tally {
             counting: false,
             moves: Reach::new(),
             events: Reach::new(),
+            despawns: 0,
             bytes: 0,
             lag: histogram(),
         }
