@@ -66,3 +66,22 @@ fn a_lost_frame_no_longer_holds_up_the_next() {
     }
     assert!(oldest[1] < 0.6 * oldest[0], "{oldest:?}");
 }
+
+#[test]
+fn the_last_writes_of_a_page_that_closes_arrive() {
+    for seed in seeds(0..20) {
+        let mut sim = Sim::new(Network::default(), seed);
+        let [ann, bo] = [sim.join("ann"), sim.join("bo")];
+        let id = sim.id(ann);
+        sim.become_lossy(ann);
+        sim.set(ann, id, fields! { "sent" => 0, "unsent" => 0 });
+        sim.settle();
+        sim.set_network(ann, Network::new(100.0, 0.0, 0.3));
+        sim.set(ann, id, fields! { "sent" => 1 });
+        sim.run(20.0);
+        sim.set(ann, id, fields! { "unsent" => 1 });
+        sim.close_page(ann);
+        let has_both = |sim: &Sim| ["sent", "unsent"].iter().all(|name| sim.seen_by(bo, id, name) == Some(1.into()));
+        assert!(sim.run_until(4000.0, has_both), "seed {seed}");
+    }
+}

@@ -27,6 +27,10 @@ impl Client {
     /// Sends what is waiting and closes cleanly, as a page must when it is hidden for good or reloaded.
     /// The room keeps the seat for a few seconds.
     pub fn suspend(&mut self, now: Millis, transport: &mut dyn Transport) {
+        // The close would overtake a datagram, and nobody would be left to send a lost one again.
+        if self.requests.channel.is_lossy() {
+            self.outbox.commit_all(&|_| true, &mut self.requests);
+        }
         self.outbox.hurry();
         self.pump(now, transport);
         if !self.connection.has_ended() {
