@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::error::Error;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 
 use bytes::{Buf, Bytes};
-use futures_util::stream::{Stream, unfold};
+use futures_util::future::{Either, select};
+use futures_util::stream::{self, Stream, StreamExt, unfold};
 use quinn::{Connection, RecvStream, SendStream};
 use tokio::io::AsyncReadExt;
 use url::Url;
@@ -53,6 +54,28 @@ pub struct Link {
 impl Link {
     /// The relay's side of the handshake. Messages on the stream may have up to `message_bytes`.
     pub async fn accept(connection: Connection, message_bytes: usize) -> Result<(Ticket, Self), Failure> {
+        // An unread datagram keeps its whole packet in memory, however small it is, and QUIC's limit does not count
+        // that. So only the newest waits for the ticket, which a client's first probe may overtake.
+        let mut newest = None;
+        let keep_newest = async {
+            loop {
+                match connection.read_datagram().await {
+                    Ok(datagram) => newest = Some(datagram),
+                    Err(error) => return error,
+                }
+            }
+        };
+        let (ticket, mut link) =
+            match select(pin!(keep_newest), pin!(Self::read_ticket(connection.clone(), message_bytes))).await {
+                Either::Left((error, _)) => return Err(error.into()),
+                Either::Right((accepted, _)) => accepted?,
+            };
+        let later = std::mem::replace(&mut link.datagrams, Box::pin(stream::empty()));
+        link.datagrams = Box::pin(stream::iter(newest.map(of_session)).chain(later));
+        Ok((ticket, link))
+    }
+
+    async fn read_ticket(connection: Connection, message_bytes: usize) -> Result<(Ticket, Self), Failure> {
         let control = send_settings(&connection).await?;
         let mut request = connection.accept_bi().await?;
         ConnectRequest::read(&mut request.1).await?;
@@ -68,12 +91,7 @@ impl Link {
     }
 
     /// The client's side.
-    pub(super) async fn open(
-        connection: Connection,
-        url: Url,
-        ticket: Ticket,
-        message_bytes: usize,
-    ) -> Result<Self, Failure> {
+    pub async fn open(connection: Connection, url: Url, ticket: Ticket, message_bytes: usize) -> Result<Self, Failure> {
         let control = send_settings(&connection).await?;
         let mut request = connection.open_bi().await?;
         ConnectRequest::new(url).write(&mut request.0).await?;
@@ -98,10 +116,7 @@ impl Link {
             Some((arrival, incoming))
         });
         let datagrams = unfold(connection.clone(), |connection| async move {
-            let arrival = match connection.read_datagram().await {
-                Ok(datagram) if datagram.first() == Some(&SESSION) => Arrival::Datagram(datagram.slice(1..)),
-                _ => Arrival::Ended,
-            };
+            let arrival = connection.read_datagram().await.map_or(Arrival::Ended, of_session);
             Some((arrival, connection))
         });
         Self {
@@ -170,6 +185,10 @@ impl Drop for Link {
     fn drop(&mut self) {
         self.connection.close(H3_NO_ERROR.into(), b"");
     }
+}
+
+fn of_session(datagram: Bytes) -> Arrival {
+    if datagram.first() == Some(&SESSION) { Arrival::Datagram(datagram.slice(1..)) } else { Arrival::Ended }
 }
 
 /// The other end's settings are left unread: an end that lacks WebTransport never gets as far as an answered probe.

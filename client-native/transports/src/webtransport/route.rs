@@ -156,7 +156,8 @@ impl Route {
     /// The WebTransport session is gone.
     pub fn forget_link(&mut self) {
         self.use_socket();
-        self.waiting = None;
+        // Kept, the number of a message that never had its turn would make a whole range of others pass as duplicates.
+        (self.waiting, self.stream_next) = (None, self.received.unwrap_or(0));
     }
 
     /// Takes a message from the WebSocket.
@@ -339,5 +340,13 @@ mod tests {
             assert!(route.read_socket(vec![CONTROL, ON_SOCKET, number, 0, 0, 0].into()).is_err());
         }
         assert!(route.read_stream(4, Bytes::new()).is_err());
+    }
+
+    #[test]
+    fn a_number_far_ahead_buys_no_duplicates_on_the_next_stream() {
+        let (_, mut route) = pair(0);
+        route.read_stream(i32::MAX as u32, Bytes::new()).unwrap();
+        route.forget_link();
+        assert!(route.read_stream(u32::MAX - 1000, Bytes::new()).is_err());
     }
 }

@@ -76,7 +76,7 @@ fn make() -> Result<Certificate, Box<dyn Error>> {
     Ok(Certificate { quic: serving(vec![certificate], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?, hash })
 }
 
-fn serving(
+pub(super) fn serving(
     chain: Vec<CertificateDer<'static>>,
     key: PrivateKeyDer<'static>,
 ) -> Result<quinn::ServerConfig, Box<dyn Error>> {

@@ -1,31 +1,24 @@
-//! The UDP port: handshakes, their limits, and renewing the certificate.
+//! The UDP port, and renewing its certificate.
 
 use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_internal::Code;
-use baton_transports::webtransport::Link;
-use quinn::{Endpoint, EndpointConfig, Incoming, TokioRuntime};
-use tokio::sync::Semaphore;
+use quinn::{Endpoint, EndpointConfig, TokioRuntime};
 use tokio::task::{JoinSet, spawn_blocking};
-use tokio::time::{sleep, timeout};
-use tracing::{debug, info, warn};
+use tokio::time::sleep;
+use tracing::{info, warn};
 
 use super::certificate::{Certificate, Source};
 use super::connection::TwoWays;
+use super::handshakes::{Handshaker, Places};
 use super::offers::Offers;
-use crate::admission::AddressLimit;
 use crate::config::Config;
 use crate::error::StartError;
 use crate::gateways::socket::{bind_udp, failure};
 use crate::gateways::websocket::AddWebTransport;
 use crate::metrics::Metrics;
 use crate::webtransport_flags::WebTransportPort;
-
-/// Handshakes under way, in all and from one public address. Whoever is refused plays on, and tries again later.
-const HANDSHAKES: usize = 512;
-const ADDRESS_HANDSHAKES: usize = 32;
 
 /// The port, taken but not yet served.
 pub(crate) struct Gateway {
@@ -81,7 +74,13 @@ impl Gateway {
         tasks.spawn(renew(source, config.webtransport_renew, endpoint.clone(), offers.clone()));
         let (patience, message_bytes) =
             (Duration::from_millis(config.handshake_timeout.into()), config.max_message_bytes);
-        let handshaker = Handshaker { offers: offers.clone(), metrics: metrics.clone(), patience, message_bytes };
+        let handshaker = Handshaker {
+            places: Places::default(),
+            offers: offers.clone(),
+            metrics: metrics.clone(),
+            patience,
+            message_bytes,
+        };
         tasks.spawn(Arc::new(handshaker).serve(endpoint));
         let metrics = metrics.clone();
         Ok(Box::new(move |socket| Box::new(TwoWays::new(socket, offers.clone(), message_bytes, &metrics))))
@@ -107,51 +106,6 @@ async fn renew(source: Source, interval: Duration, endpoint: Endpoint, offers: A
                 info!("renewed the WebTransport certificate");
             }
             Err(error) => warn!(error, "kept the last WebTransport certificate"),
-        }
-    }
-}
-
-struct Handshaker {
-    offers: Arc<Offers>,
-    metrics: Arc<Metrics>,
-    patience: Duration,
-    message_bytes: usize,
-}
-
-impl Handshaker {
-    async fn serve(self: Arc<Self>, endpoint: Endpoint) {
-        let (free, addresses) =
-            (Arc::new(Semaphore::new(HANDSHAKES)), AddressLimit::new("handshakes", ADDRESS_HANDSHAKES));
-        while let Some(incoming) = endpoint.accept().await {
-            // Nothing is kept or signed for an address until it has shown that it receives there.
-            if !incoming.remote_address_validated() {
-                let _ = incoming.retry();
-                continue;
-            }
-            let permits = (free.clone().try_acquire_owned(), addresses.take(Some(incoming.remote_address().ip())));
-            if permits.0.is_err() || permits.1.is_err() {
-                self.metrics.count_refusal(Code::Limit);
-                incoming.refuse();
-                continue;
-            }
-            let this = self.clone();
-            tokio::spawn(async move {
-                this.shake_hands(incoming).await;
-                drop(permits);
-            });
-        }
-    }
-
-    async fn shake_hands(&self, incoming: Incoming) {
-        let address = incoming.remote_address().ip();
-        let accept = async { Link::accept(incoming.await?, self.message_bytes).await };
-        match timeout(self.patience, accept).await.unwrap_or_else(|late| Err(late.into())) {
-            Ok((ticket, link)) => {
-                if !self.offers.take(&ticket, link) {
-                    self.metrics.count_refusal(Code::Unauthorized);
-                }
-            }
-            Err(error) => debug!(%address, error = error.to_string(), "a WebTransport handshake failed"),
         }
     }
 }

@@ -6,6 +6,7 @@
 mod certificate;
 mod connection;
 mod gateway;
+mod handshakes;
 mod offers;
 
 pub(crate) use gateway::Gateway;
