@@ -43,6 +43,8 @@ room.send("emote", 1);
 room.on("joined", () => {});
 // @ts-expect-error: only `me` has it
 room.players[0].setReady(true);
+// @ts-expect-error: it may be null
+room.me.saved.gold;
 
 const untyped = await join("anything", { fields: { ship: { aim: { blend: "angle" } } } });
 untyped.spawn("ship", { aim: 1 }).set({ anything: [1] });

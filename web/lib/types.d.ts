@@ -168,7 +168,7 @@ export interface JoinOptions<G extends Game = Game> {
   scene?: string | number;
   /** The room's password. The join that opens a room sets it. */
   password?: string;
-  /** A signed token, for a relay with `--auth-secret`. */
+  /** A signed token, for a relay with `--auth-secret` or `--auth-keys`. */
   token?: string;
   /** Up to 4 KiB for the rules' `admit`. No other player is sent it. */
   data?: unknown;
@@ -427,8 +427,8 @@ export interface Player<G extends Game = Game> extends Entity<Part<G, "player">,
 
 /** This client's own player. Its changes to the roster show once the room has confirmed them. */
 export interface Me<G extends Game = Game> extends Player<G> {
-  /** What the rules have saved for this player, which no other is sent. `null` if they declare no `saved`. */
-  readonly saved: Readonly<Part<G, "saved">>;
+  /** What the rules have saved for this player, which no other is sent. `null` for a spectator, or if they declare no `saved`. */
+  readonly saved: Readonly<Part<G, "saved">> | null;
   setReady(ready?: boolean): void;
   setTeam(team: string | number | null): void;
   setName(name: string): void;
@@ -526,7 +526,7 @@ export interface Room<G extends Game = Game> extends Messenger<G> {
   readonly status: Status;
   /** Why the status is not `"live"`. */
   readonly error: BatonError | null;
-  /** Whether this join found the seat that the tab had before a reload. */
+  /** Whether this join found the seat that the tab had before a reload, or one that the room kept for its identity. */
   readonly resumed: boolean;
   readonly stats: Stats;
 
