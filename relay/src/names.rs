@@ -89,6 +89,11 @@ impl RoomName {
         &self.1
     }
 
+    /// Makes what the rules log name their room. A span of a lower level could be filtered out.
+    pub fn span(&self) -> tracing::Span {
+        tracing::error_span!(parent: None, "room", game = self.game().named(), room = self.as_str())
+    }
+
     /// One of ten million, such as `HKRW482`.
     pub fn random_code(game: &GameName) -> Self {
         let mut random = crate::random();

@@ -57,6 +57,7 @@ async fn each_game_has_its_own_rooms_data_boards_and_bans() {
     play("the ban ends one seat", [&mut south, &mut north], |[south, _]| south.status() == Status::Closed).await;
     assert_eq!(relay.refusal(ann("south")).await.code, Code::Refused);
     assert_eq!(north.status(), Status::Live);
+    meanwhile([&mut north, &mut draw, &mut nameless], relay.logged(r#"banned through /api game="south""#)).await;
 
     draw.set(draw.id(), baton_client::fields! { "x" => 7 }).unwrap();
     let mut witness = meanwhile([&mut draw], relay.join(Join::room("main").game("draw"))).await;
@@ -74,14 +75,18 @@ async fn each_game_has_its_own_rooms_data_boards_and_bans() {
 async fn rules_that_hang_close_only_their_own_games_room_and_a_token_opens_only_its_game() {
     let (folder, secret) = (Folder::new(), "s".repeat(32));
     let bad = format!("bad={}", folder.write("bad.js", "export default { message() { for (;;); } }"));
-    let good = format!("good={}", folder.write("good.js", "export default { tick(w) { w.shared.add('ticks'); } }"));
+    let good = "export default { join() { console.log('hello'); }, tick(w) { w.shared.add('ticks'); } }";
+    let good = format!("good={}", folder.write("good.js", good));
     let relay = Relay::start(&["--game", &bad, "--game", &good, "--auth-secret", &secret]);
-    let holder = |game: &str| {
+    let claiming = |game: Value| {
         let claims = json!({ "sub": "ann", "game": game, "exp": get_current_timestamp() + 600 });
         let token = jsonwebtoken::encode(&Header::default(), &claims, &EncodingKey::from_secret(secret.as_bytes()));
         Join::room("main").token(&token.unwrap())
     };
-    assert_eq!(relay.refusal(holder("bad").game("good")).await.code, Code::Unauthorized);
+    let holder = |game: &str| claiming(game.into());
+    for game in [json!("bad"), json!(["bad"]), json!(7)] {
+        assert_eq!(relay.refusal(claiming(game).game("good")).await.code, Code::Unauthorized);
+    }
     let (mut bad, mut good) = (relay.join(holder("bad")).await, relay.join(holder("good").game("good")).await);
     (0..8).for_each(|_| assert!(bad.send("hang", (), SendOptions::default()).unwrap()));
     play("the bad room closes", [&mut bad, &mut good], |[bad, _]| bad.status() == Status::Closed).await;
@@ -90,6 +95,7 @@ async fn rules_that_hang_close_only_their_own_games_room_and_a_token_opens_only_
     relay.metric_when("baton_rules_errors_total{game=\"bad\"}", |errors| errors > 0.0).await;
     relay.metric_when("baton_rules_errors_total{game=\"good\"}", |errors| errors == 0.0).await;
     relay.logged("game=\"bad\"").await;
+    relay.logged(r#"room{game="good" room="main"}: rules line="hello""#).await;
 }
 
 #[tokio::test]

@@ -223,7 +223,9 @@ impl Admitter {
     /// A token's `game` is the only one that it opens. With no named games, that claim is the rules' own business.
     fn game(&self, asked: Option<&str>, claims: &Claims) -> Result<GameName> {
         let rooms = &self.placement.rooms;
-        let granted = claims.all.get("game").as_str().filter(|_| rooms.has_named_games());
+        let claim = Some(claims.all.get("game")).filter(|claim| !claim.is_null() && rooms.has_named_games());
+        let granted = claim.map(|claim| claim.as_str().ok_or(unauthorized("the token's `game` must be text")));
+        let granted = granted.transpose()?;
         let game = rooms.game(asked.or(granted))?;
         if granted.is_some_and(|granted| GameName::parse(granted).as_ref() != Ok(&game)) {
             return Err(unauthorized("the token is for another game"));

@@ -175,7 +175,7 @@ async fn read_room(api: Api, room: Named) -> Answer {
 async fn close_room(api: Api, room: Named, ask: Result<Query<Ask>, QueryRejection>) -> Answer {
     let room = api.room(&room?)?;
     api.placement().run(&room, &Errand::Close { reason: reason(&ask?.reason) }).await?;
-    info!(room = room.as_str(), "closed through /api");
+    info!(game = api.game.named(), room = room.as_str(), "closed through /api");
     done()
 }
 
@@ -218,7 +218,7 @@ async fn delete_player(api: Api, named: Named) -> Answer {
         api.placement().release(&api.room(&room)?, &identity).await;
         sleep(RELEASE.1).await;
     }
-    info!("deleted a player's data through /api");
+    info!(game = api.game.named(), "deleted a player's data through /api");
     done()
 }
 
@@ -231,7 +231,7 @@ async fn ban(api: Api, named: Named, body: Body) -> Answer {
     let ends_at = seconds.map(|seconds| unix_millis() + (seconds * 1000.0).ceil() as i64);
     let ban = Ban { reason: reason(&key::<String>(&body, "reason")?.unwrap_or_default()), ends_at };
     api.database()?.ban(&identity, &ban).await.map_err(unreachable)?;
-    info!(identity, "banned through /api");
+    info!(game = api.game.named(), identity, "banned through /api");
     api.placement().run_everywhere(&api.game, &Errand::Evict { identity, reason: banned(&ban.reason) }).await?;
     json(describe_ban(ban))
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use baton_internal::room::Waking;
 use baton_internal::{Error, Room, RoomConfig, Rules};
 use tokio::task::spawn_blocking;
-use tracing::{debug, error_span};
+use tracing::debug;
 
 use super::joining::JoinPolicy;
 use super::keeper::{Keeper, Lasting};
@@ -91,6 +91,6 @@ async fn restore(
         return wake();
     }
     // Their `migrate` may run, and slow rules must slow no other room.
-    let span = error_span!("room", room = name.as_str());
+    let span = name.span();
     spawn_blocking(move || span.in_scope(wake)).await.expect("the rules' `migrate` has crashed")
 }

@@ -18,7 +18,7 @@ const LISTING_AGE: Millis = 250.0;
 pub(crate) type OnFailure = Arc<dyn Fn(&Room, &Error) + Send + Sync>;
 
 pub(super) struct Reporter {
-    name: RoomName,
+    pub name: RoomName,
     directory: Arc<Directory>,
     metrics: Arc<Metrics>,
     on_failure: OnFailure,

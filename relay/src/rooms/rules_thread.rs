@@ -42,9 +42,7 @@ pub(super) struct RulesThread {
 
 impl RulesThread {
     /// `room` is woken whenever a tick has ended.
-    pub fn new(runner: Box<dyn RunsRules>, name: &str, room: Waker) -> Self {
-        // A span of a lower level could be filtered out.
-        let span = tracing::error_span!(parent: None, "room", room = name);
+    pub fn new(runner: Box<dyn RunsRules>, span: Span, room: Waker) -> Self {
         let shared = Arc::new(Shared { returned: Mutex::default(), room, span, runtime: Handle::current() });
         Self { runner: Some(runner), duties: DutyQueue::default(), shared }
     }

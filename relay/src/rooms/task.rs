@@ -215,8 +215,8 @@ impl Task {
     }
 
     fn give_rules_a_thread(&mut self) {
-        let (name, ready) = (self.room.info().name.clone(), self.ready.clone());
-        self.room.wrap_runner(|runner| Box::new(RulesThread::new(runner, &name, ready.into())));
+        let (span, ready) = (self.reporter.name.span(), self.ready.clone());
+        self.room.wrap_runner(|runner| Box::new(RulesThread::new(runner, span, ready.into())));
     }
 
     /// A room that the database has failed to take stays awake, so that its players can still come back to it.
@@ -354,8 +354,7 @@ impl Task {
             }
             #[cfg(feature = "dev")]
             Command::ReplaceRules(rules, done) => {
-                let room = tracing::error_span!("room", room = self.room.info().name);
-                let replaced = room.in_scope(|| self.room.replace_rules(now, rules));
+                let replaced = self.reporter.name.span().in_scope(|| self.room.replace_rules(now, rules));
                 let replaced = replaced.map(|()| self.give_rules_a_thread());
                 // A room that has been closed needs none.
                 let _ = done.send(if self.room.is_empty() { Ok(()) } else { replaced });

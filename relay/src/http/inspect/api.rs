@@ -159,6 +159,6 @@ pub(super) async fn kick(State(inspector): State<Arc<Inspector>>, Query(ask): Qu
 pub(super) async fn close(State(inspector): State<Arc<Inspector>>, Query(ask): Query<Ask>) -> Answer {
     let why = Error::new(Code::Closed, ask.reason("closed by the relay's operator"));
     ask.handle(&inspector)?.ask(move |room, now| room.close(now, &why)).await.ok_or(NO_ROOM)?;
-    info!(room = ask.room, "closed from the inspector");
+    info!(game = Some(&ask.game).filter(|game| !game.is_empty()), room = ask.room, "closed from the inspector");
     Ok(StatusCode::NO_CONTENT.into_response())
 }
