@@ -9,6 +9,16 @@ struct Table {
     bench: Bench,
     connections: Vec<ConnId>,
     ids: Vec<u64>,
+    /// How many events each player was sent as it joined.
+    introduced: Vec<usize>,
+}
+
+fn parsed(frames: Vec<String>) -> Vec<Json> {
+    frames.iter().map(|frame| serde_json::from_str(frame).unwrap()).collect()
+}
+
+fn count_events(frames: &[Json]) -> usize {
+    frames.iter().filter_map(|frame| frame["events"].as_array()).map(Vec::len).sum()
 }
 
 impl Table {
@@ -22,16 +32,35 @@ impl Table {
         let connections: Vec<_> = links.iter().enumerate().map(&mut connect).collect();
         bench.alive.clone_from(&connections);
         bench.run(20.0);
-        connections.iter().for_each(|&connection| drop(bench.heard(connection)));
-        Self { ids: bench.room.players().map(|player| player.id.0).collect(), bench, connections }
+        let introduced = connections.iter().map(|&connection| count_events(&parsed(bench.heard(connection)))).collect();
+        Self { ids: bench.room.players().map(|player| player.id.0).collect(), bench, connections, introduced }
     }
 
     /// Has the first player send packets of a mask, a tag and a size, and lets no time pass.
     fn send(&mut self, n: u64, section: &str, packets: &[(u64, u64, usize)]) {
+        self.send_as(0, n, section, packets);
+    }
+
+    fn send_as(&mut self, player: usize, n: u64, section: &str, packets: &[(u64, u64, usize)]) {
         let parts = |&(mask, tag, size)| [mask, tag].map(Value::from).into_iter().chain([vec![7_u8; size].into()]);
         let payload: Json = serde_json::from_str(&Value::list(packets.iter().flat_map(parts)).to_json()).unwrap();
         let frame = json!({"n": n, section: [{"op": "packets", "to": self.ids[1..], "payload": payload}]});
-        self.bench.room.handle_message(self.bench.now, self.connections[0], frame.to_string().as_bytes());
+        self.bench.room.handle_message(self.bench.now, self.connections[player], frame.to_string().as_bytes());
+    }
+
+    /// Has a player read and acknowledge all that waits for it, and returns the tags of one sender's packets.
+    fn read_all(&mut self, player: usize, sender: usize) -> Vec<u64> {
+        let mut frames = Vec::new();
+        for n in 1..20 {
+            self.bench.run(20.0);
+            frames.extend(parsed(self.bench.heard(self.connections[player])));
+            let got = self.introduced[player] + count_events(&frames);
+            let answer = json!({"n": n, "ack": frames.last().unwrap()["n"], "got": got});
+            self.bench.say(self.connections[player], answer.to_string());
+        }
+        let sections = frames.iter().flat_map(|frame| [&frame["events"], &frame["loose"]]).filter_map(Json::as_array);
+        let events = sections.flatten().filter(|event| event["op"] == "packets" && event["from"] == self.ids[sender]);
+        events.flat_map(|event| event["payload"].as_array().unwrap()).filter_map(Json::as_u64).collect()
     }
 
     /// The tag of each packet that a player has been sent, and whether it came in the lane.
@@ -86,6 +115,19 @@ fn a_receiver_that_is_away_or_reads_nothing_does_not_hold_back_what_may_be_lost(
     }
     assert_eq!(table.tags(3).len(), 400);
     assert!(table.tags(1).len() < 30 && table.bench.room.players().count() == 4);
+}
+
+#[test]
+fn a_flood_costs_no_other_sender_what_may_be_lost() {
+    for (lossy, flood_tag) in [(false, 1), (false, 2), (true, 1), (true, 2)] {
+        let mut table = Table::new(&[false, lossy, false]);
+        for n in 1..=60 {
+            table.send(n, "events", &[(1, flood_tag, 8000)]);
+            table.send_as(2, n, "events", &[(1, 2 * n + 1, 300)]);
+        }
+        let sent: Vec<u64> = (1..=60).map(|n| 2 * n + 1).collect();
+        assert_eq!(table.read_all(1, 2), sent, "lossy: {lossy}, the flood's tag: {flood_tag}");
+    }
 }
 
 #[test]

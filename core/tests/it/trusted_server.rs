@@ -8,7 +8,7 @@ use baton_internal::{
 use serde_json::json;
 
 use crate::script::Script;
-use crate::support::{Bench, messages, send, with};
+use crate::support::{Bench, messages, payloads, send, with};
 
 fn enter(sim: &mut Sim, claim: impl Into<Value>, edit: impl FnOnce(&mut JoinOptions)) -> Result<Who> {
     let mut options = JoinOptions::room("main");
@@ -65,6 +65,37 @@ fn no_player_can_pass_for_it_kick_it_or_clamp_what_it_writes() {
     sim.settle();
     assert!(holds_both_roles(&sim, server) && !sim.room().info().locked && code(&sim, server).is_none());
     assert_eq!(sim.seen_by(cheat, flag, "x"), Some(5.into()));
+}
+
+#[test]
+fn no_player_can_bring_rules_to_its_empty_room() {
+    let (mut sim, _) = served();
+    let (now, hello) = (sim.now(), Hello::decode(br#"{"baton":1,"hz":30,"rules":7}"#).unwrap());
+    assert_eq!(sim.room_mut().connect(now, &hello, Admission::default()).unwrap_err().code, Code::Version);
+    sim.join("ann");
+    assert_eq!(sim.room().info().hz, 0);
+}
+
+#[test]
+fn a_crowd_that_floods_it_waits_and_does_not_end_the_room() {
+    for dark in [false, true] {
+        let config = with(|config: &mut RoomConfig| config.limits.backlog_bytes = 32 << 10);
+        let mut sim = Sim::with_config(config, Network::new(20.0, 0.0, 0.0), 1);
+        let (server, ann) = (enter(&mut sim, true, |_| {}).unwrap(), sim.join("ann"));
+        let (now, hello) = (sim.now(), Hello::decode(br#"{"baton":1,"spectate":true}"#).unwrap());
+        let crowd = [(); 12].map(|()| sim.room_mut().connect(now, &hello, Admission::default()).unwrap());
+        let flood =
+            json!({"op": "send", "name": "flood", "payload": "#".repeat(200_000), "options": {"to": sim.id(server).0}});
+        let frame = json!({"n": 1, "events": [flood]}).to_string();
+        sim.black_out(server, dark);
+        crowd.into_iter().for_each(|connection| sim.room_mut().handle_message(now, connection, frame.as_bytes()));
+        sim.run(2000.0);
+        sim.black_out(server, false);
+        assert_eq!(code(&sim, ann), None);
+        send(&mut sim, ann, "chat", "still there?", SendOptions::default());
+        sim.run(20_000.0);
+        assert!(holds_both_roles(&sim, server) && payloads(&mut sim, server).contains(&"still there?".into()));
+    }
 }
 
 #[test]

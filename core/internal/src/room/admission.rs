@@ -231,7 +231,8 @@ pub(super) fn other_rules_version(ours: u32, theirs: u32) -> Error {
 fn check_rules(state: &State, port: Option<&RulesPort>, hello: &Hello) -> Result<bool> {
     let Some(hz) = hello.claim.hz.filter(|_| !is_dedicated(state.info())) else { return Ok(false) };
     check_hz(hz)?;
-    let played = || state.roster.players().any(|player| !player.spectator && state.roster.seat(player.id).is_some());
+    let roster = &state.roster;
+    let played = || roster.players().any(|player| !roster.only_watches(player) && roster.seat(player.id).is_some());
     let fault = match port.map(RulesPort::fingerprint) {
         _ if hello.claim.rules.is_none() => "this game's library is older than the relay: rebuild the game",
         None if played() => "this room is being played without rules",

@@ -14,6 +14,10 @@ const HICCUP: Millis = 1500.0;
 /// A backlog this many times the limit ends the seat without waiting.
 const HOPELESS: usize = 64;
 
+/// A trusted server's backlog of this many times the limit holds back everyone. Shares alone add up to [`HOPELESS`]
+/// among enough senders, and the room would end with its server.
+const CROWDED: usize = 8;
+
 /// The record of one spell of congestion, from a quarter of the backlog limit until the backlog is below that again.
 #[derive(Default)]
 pub(super) struct Congestion {
@@ -37,8 +41,24 @@ impl Congestion {
     }
 
     pub fn holds_back(&self, sender: Id, backlog_bytes: usize) -> bool {
-        let share = if self.stalled { 2 * backlog_bytes } else { backlog_bytes / 8 };
-        self.added.iter().any(|&(other, added)| other == sender && added > share)
+        self.added_by(sender) > if self.stalled { 2 * backlog_bytes } else { Self::share(backlog_bytes) }
+    }
+
+    pub fn holds_back_everyone(server_backlog: usize, backlog_bytes: usize) -> bool {
+        server_backlog / CROWDED >= backlog_bytes
+    }
+
+    /// What each sender may add while the peer reads.
+    pub fn share(backlog_bytes: usize) -> usize {
+        backlog_bytes / 8
+    }
+
+    pub fn added_by(&self, sender: Id) -> usize {
+        self.added.iter().find(|(other, _)| *other == sender).map_or(0, |(_, added)| *added)
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        self.stalled
     }
 
     /// Takes how many bytes the peer has counted in all, and says how far behind the rate it is. Time away is not held against it.

@@ -11,16 +11,13 @@ use super::fanout::Fanout;
 use super::session::Session;
 use crate::channel::Queued;
 use crate::wire::frame::{DATAGRAM_BYTES, FrameWriter, Section};
-use crate::{Error, Id, Result, Value, fields};
+use crate::{Error, Id, Map, Result, Value, fields};
 
 /// The receivers that one request may name.
 const RECEIVERS: usize = 32;
 
 /// What an event puts around its packets, generously.
 const ENVELOPE_BYTES: usize = 64;
-
-/// What may wait for one receiver outside the lane. Beyond it the oldest are dropped.
-const WAITING_BYTES: usize = 256 << 10;
 
 /// One packet of a request.
 pub(in crate::room) struct Addressed<'a> {
@@ -78,8 +75,11 @@ fn event(from: Id, packets: &[&Addressed]) -> Value {
 /// One receiver's packets that go outside the lane of a lossy link, each event small enough for a datagram.
 #[derive(Default)]
 pub(super) struct LoosePackets {
-    waiting: VecDeque<Value>,
+    /// Each event with its sender.
+    waiting: VecDeque<(Id, Value)>,
+    /// Their weight, in all and by sender.
     bytes: usize,
+    senders: Map<Id, usize>,
 }
 
 impl LoosePackets {
@@ -88,21 +88,18 @@ impl LoosePackets {
     }
 
     /// Queues packets in the order given. So those that may be lost go in the lane too if a reliable one follows them.
-    /// They are dropped for a receiver that is away or far behind, and never hold their sender back.
     pub fn deliver(&mut self, session: &mut Session, fanout: &mut Fanout, from: Id, mut packets: Vec<&Addressed>) {
-        let weight: usize = packets.iter().map(|packet| packet.weight()).sum();
-        let backlog = session.channel().lane().backlog() + self.bytes + weight + ENVELOPE_BYTES;
-        if session.connection().is_none() || backlog >= Congestion::begins_at(fanout.backlog_bytes) {
+        let weight = ENVELOPE_BYTES + packets.iter().map(|packet| packet.weight()).sum::<usize>();
+        if !self.make_room(session, fanout, from, weight) {
             packets.retain(|packet| packet.is_reliable());
-            *self = Self::default();
         }
         let last_reliable = || packets.iter().rposition(|packet| packet.is_reliable()).map_or(0, |place| place + 1);
-        let (ordered, mut loose) =
-            packets.split_at(if session.channel().is_lossy() { last_reliable() } else { packets.len() });
+        // Nothing loose leaves before the lane has, which a flood can put off for ever.
+        let goes_loose = session.channel().is_lossy() && !session.is_congested();
+        let (ordered, mut loose) = packets.split_at(if goes_loose { last_reliable() } else { packets.len() });
         if !ordered.is_empty() {
-            for event in std::mem::take(self).waiting.into_iter().chain([event(from, ordered)]) {
-                session.push(fanout, Queued::new(&event));
-            }
+            self.move_to_lane(session, fanout);
+            session.push(fanout, Queued::new(&event(from, ordered)));
         }
         while !loose.is_empty() {
             let mut size = ENVELOPE_BYTES;
@@ -111,23 +108,67 @@ impl LoosePackets {
                 size <= DATAGRAM_BYTES
             });
             let (first, rest) = loose.split_at(fitting.count().max(1));
-            self.push(fanout, event(from, first));
+            self.push(fanout, from, event(from, first));
             session.wake(fanout);
             loose = rest;
         }
     }
 
-    fn push(&mut self, fanout: &mut Fanout, event: Value) {
-        fanout.work += 8 + event.weight() / 16;
-        self.bytes += event.weight();
-        self.waiting.push_back(event);
-        while self.bytes > WAITING_BYTES {
+    /// Whether the receiver takes this weight of packets that may be lost. If not, those that wait are dropped too.
+    ///
+    /// One that is away or does not read takes none. One that is only behind takes half of each sender's share: a flood
+    /// then costs only its own sender's packets, and what may be lost does not get a sender held back.
+    fn make_room(&mut self, session: &Session, fanout: &mut Fanout, from: Id, weight: usize) -> bool {
+        let backlog = session.channel().lane().backlog() + self.bytes + weight;
+        if session.connection().is_some() && backlog < Congestion::begins_at(fanout.backlog_bytes) {
+            return true;
+        }
+        if session.connection().is_none() || session.congestion().is_some_and(Congestion::is_stalled) {
+            *self = Self::default();
+            return false;
+        }
+        let waiting = self.senders.get(&from).copied().unwrap_or(0);
+        let added = session.congestion().map_or(0, |congestion| congestion.added_by(from));
+        let fits = added + waiting + weight <= Congestion::share(fanout.backlog_bytes) / 2;
+        if !fits && waiting > 0 {
+            fanout.work += self.waiting.len();
+            self.waiting.retain(|(sender, _)| *sender != from);
+            self.senders.swap_remove(&from);
+            self.bytes -= waiting;
+        }
+        fits
+    }
+
+    /// Each counts against the share of its own sender, who has paid for the work already.
+    fn move_to_lane(&mut self, session: &mut Session, fanout: &mut Fanout) {
+        let charged = (fanout.cause, fanout.work);
+        for (sender, event) in std::mem::take(self).waiting {
+            fanout.cause = Some(sender);
+            session.push(fanout, Queued::new(&event));
+        }
+        (fanout.cause, fanout.work) = charged;
+    }
+
+    /// Beyond half of the backlog limit, the oldest are dropped.
+    fn push(&mut self, fanout: &mut Fanout, from: Id, event: Value) {
+        let weight = event.weight();
+        fanout.work += 8 + weight / 16;
+        self.bytes += weight;
+        *self.senders.entry(from).or_default() += weight;
+        self.waiting.push_back((from, event));
+        while self.bytes > fanout.backlog_bytes / 2 {
             self.pop();
         }
     }
 
     fn pop(&mut self) {
-        self.bytes -= self.waiting.pop_front().map_or(0, |event| event.weight());
+        let Some((from, event)) = self.waiting.pop_front() else { return };
+        let (weight, left) = (event.weight(), self.senders.entry(from).or_default());
+        self.bytes -= weight;
+        *left -= weight;
+        if *left == 0 {
+            self.senders.swap_remove(&from);
+        }
     }
 
     /// Fills an empty frame, if the lane has all left and the link can take more.
@@ -136,7 +177,7 @@ impl LoosePackets {
         if self.is_empty() || !frame.is_empty() || !channel.lane_is_open() || channel.lane().has_unsent() {
             return;
         }
-        while let Some(encoded) = self.waiting.front().map(|event| frame.encoding.encode(event))
+        while let Some(encoded) = self.waiting.front().map(|(_, event)| frame.encoding.encode(event))
             && frame.fits(encoded.len(), DATAGRAM_BYTES)
         {
             frame.push(Section::Loose, &encoded);

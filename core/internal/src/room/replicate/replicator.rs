@@ -1,6 +1,7 @@
 //! All sessions together: what goes to whom, and whose requests may go on.
 
 use super::confirm::Confirmer;
+use super::congestion::Congestion;
 use super::fanout::Fanout;
 use super::holdings::{Holdings, Occasion, Outlet};
 use super::inbox::Requests;
@@ -173,10 +174,12 @@ impl Replicator {
         alarm: &mut Alarm,
     ) -> Option<Request> {
         let Fanout { congested, backlog_bytes, .. } = &self.fanout;
-        held |= congested
-            .iter()
-            .filter_map(|id| self.peers.get(id))
-            .any(|it| it.session.holds_back(player, *backlog_bytes))
+        let holds_back = |it: &Peer| {
+            it.session.holds_back(player, *backlog_bytes)
+                || (Congestion::holds_back_everyone(it.backlog(), *backlog_bytes)
+                    && state.roster.is_server(it.session.player()))
+        };
+        held |= congested.iter().filter_map(|id| self.peers.get(id)).any(holds_back)
             // It serves everyone, so it waits for nobody. A player who cannot keep up loses its seat.
             && !state.roster.is_server(player);
         let work = std::mem::take(&mut self.fanout.work);

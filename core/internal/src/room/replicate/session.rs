@@ -158,6 +158,10 @@ impl Session {
         self.congestion.is_some()
     }
 
+    pub fn congestion(&self) -> Option<&Congestion> {
+        self.congestion.as_deref()
+    }
+
     pub fn holds_back(&self, sender: Id, backlog_bytes: usize) -> bool {
         self.congestion.as_ref().is_some_and(|congestion| congestion.holds_back(sender, backlog_bytes))
     }
