@@ -128,6 +128,7 @@ func test_failures_say_why():
 	await until("the host is alone", func(): return room.players.size() == 1)
 	await hears(guest("Ann", options), "connected_to_server")
 	await fails(guest("Third", options), "connection_failed", "full")
+	await fails(guest("Fan", options.merged({"spectate": true})), "connection_failed", "authority")
 	same(server.signals, ["peer_connected Ann"])
 
 
@@ -142,6 +143,34 @@ func test_packets_of_one_frame_keep_their_order_whatever_their_modes():
 	var heard = games[2].calls.map(func(one): return one[1])
 	# A lossy link may drop what is unreliable.
 	same(heard, range(40).filter(func(n): return n % 2 or url.begins_with("ws") or n in heard))
+
+
+func test_a_reliable_packet_overtakes_none_that_waits():
+	var games = [host(), guest("Ann")]
+	await hears(games[1], "connected_to_server")
+	games[1].tell.rpc_id(1, "first")
+	await until("the host hears", func(): return games[0].calls)
+	for count in 5:
+		games[1].murmur.rpc_id(1, 2 * count)
+		games[1].multiplayer.multiplayer_peer._tunnel.flush()
+		games[1].tell.rpc_id(1, 2 * count + 1)
+	await until("all arrive", func(): return games[0].calls.size() == 11)
+	same(games[0].calls.slice(1).map(func(one): return one[1]), range(10))
+
+
+func test_a_dismissed_guest_cannot_stay_by_knocking_at_once():
+	var games = [host(), guest("Ann")]
+	await hears(games[1], "connected_to_server")
+	var peer = games[0].multiplayer.multiplayer_peer
+	var id = id_of(games[1])
+	var ann = peer.get_player(id)
+	peer.disconnect_peer(id)
+	# As if her knock had come before the host's next poll.
+	peer._meeting._on_word(ann, "godot.knock", {"id": float(id), "version": peer._meeting.VERSION})
+	same(peer.get_player(id), null)
+	await hears(games[0], "peer_disconnected Ann")
+	await hears(guest("Bo"), "connected_to_server")
+	same(peer._meeting.parting.size(), 0)
 
 
 func test_a_broadcast_leaves_the_host_once():
@@ -172,6 +201,20 @@ func test_a_broadcast_leaves_the_host_once():
 	await pause(0.3)
 	var frames = Engine.get_process_frames() - before[1]
 	check(room.stats.bytes_out - before[0] < 1.5 * (5000 + 900 * frames), "each left once")
+
+	# Its parts are equal to each other, and to those that one guest gets on another channel.
+	var zeros = PackedByteArray()
+	zeros.resize(100_000)
+	var queued = room.stats.queued_bytes
+	server.multiplayer.send_bytes(zeros, id_of(guests[2]), MultiplayerPeer.TRANSFER_MODE_RELIABLE, 1)
+	server.multiplayer.send_bytes(zeros)
+	server.multiplayer.multiplayer_peer._tunnel.flush()
+	check(room.stats.queued_bytes - queued < 2.1 * zeros.size(), "equal parts leave once too")
+	var heard = []
+	for one in guests:
+		one.multiplayer.peer_packet.connect(func(_id, bytes): heard.append(bytes == zeros))
+	await until("all have them", func(): return heard.size() == 4)
+	same(heard, [true, true, true, true])
 
 
 func test_quick_match_passes_over_a_game_that_refuses():

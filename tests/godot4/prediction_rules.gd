@@ -37,13 +37,21 @@ func test_prediction_under_rules():
 		await physics_frame
 		check(ours.position.x > places[-1], "she moves in every frame, though the rules do not")
 		places.append(ours.position.x)
-	await until("both see her at the wall", func(): return theirs.position.x == 100.0)
-	await until("the rules agree", func(): return ann.me.state.x == 100.0)
+	# On a loaded machine a stall may make the rules drop some of her input, so she may try again.
+	var before = 0
+	for attempt in 10:
+		await until("both see her at the wall", func(): return theirs.position.x == 100.0)
+		await until("the rules agree", func(): return ann.me.state.x == 100.0)
+		if ours.predictor.corrections == before or attempt == 9:
+			break
+		ours.predictor.input({"move": Vector2.LEFT})
+		await until("she has walked back", func(): return theirs.position.x < 50.0)
+		before = ours.predictor.corrections
+		ours.predictor.input({"move": Vector2.RIGHT})
 	check(absf(ours.position.x - 100.0) < 0.3, "she is at the wall")
-	# Unless a stall has made the rules drop some of her input.
-	check(ours.predictor.corrections == 0 or ann.stats.jitter > 20.0, "she was not corrected")
+	same(ours.predictor.corrections, before)
 	ann.send("shove")
 	await until(
 		"she is corrected", func(): return ours.position.distance_to(Vector2(100, 50)) < 0.01
 	)
-	check(ours.predictor.corrections > 0, "it is counted")
+	check(ours.predictor.corrections > before, "it is counted")

@@ -90,19 +90,38 @@ func test_it_waits_for_its_relay_and_gives_way_to_a_newer_server():
 	await hears(player("Ann"), "peer_connected New")
 
 
+## Has a server take a guest's broadcasts as the relay would hand them over, which takes it seconds.
+func flood(server, sender, count):
+	# The engine's command to pass on to everyone, and then that of raw bytes.
+	var packet = PackedByteArray([7, 3, 0, 0, 0, 0, 3])
+	packet.resize(12 << 20)
+	for copy in count:
+		packet[-1] = copy
+		var payload = [0.0, packet.duplicate()]
+		peer_of(server)._tunnel._on_packets(peer_of(sender).room.me.id, payload, true)
+
+
 func test_a_flood_for_others_costs_only_its_sender_the_connection():
-	var server = serve()
-	var ann = player("Ann")
-	await hears(ann, "connected_to_server")
-	await hears(player("Bo"), "connected_to_server")
-	var tunnel = peer_of(server)._tunnel
-	var flood = PackedByteArray()
-	flood.resize(12 << 20)
-	# As the relay would hand them over, which takes it ten seconds.
-	for packet in 3:
-		tunnel._on_packets(peer_of(ann).room.me.id, [0.0, flood], true)
-	tunnel._on_flushing()
-	tunnel._clear_inbox()
-	await hears(ann, "server_disconnected")
-	same([peer_of(ann).error.code, server.multiplayer.get_peers().size()], ["limit", 1])
-	peer_of(server).close()
+	var proxy = keep(Proxy.new(url))
+	var options = {"token": arguments[1], "max_players": 5}
+	var server = play("Server", BatonMultiplayerPeer.serve(proxy.url, "arena", options))
+	var guests = ["Ann", "Bo", "Cy", "Di", "Ed"].map(player)
+	await until("all are in", func(): return server.multiplayer.get_peers().size() == 5)
+	var peer = peer_of(server)
+	proxy.set_process(false)
+	flood(server, guests[0], 1)
+	await pause(0.1)
+	same([server.multiplayer.get_peers().size(), peer.room.stats.queued_bytes >> 20], [5, 12])
+
+	# Ann has gone by the time that her packets are passed on, in two batches as for over 32 guests.
+	var route = peer._tunnel.routes[id_of(guests[4])]
+	route.batch = peer._tunnel.Batch.new()
+	route.place = route.batch.seat(route.player.id)
+	peer._tunnel._batches.append(route.batch)
+	flood(server, guests[0], 3)
+	peer._tunnel._on_flushing()
+	await hears(server, "peer_disconnected Ann")
+	await pause(0.1)
+	check(peer.room.stats.queued_bytes > 80 << 20, "the engine has passed them on")
+	same([peer.error, server.multiplayer.get_peers().size()], [null, 4])
+	peer.close()

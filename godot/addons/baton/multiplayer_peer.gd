@@ -172,6 +172,7 @@ func _tell(news: _Meeting.News) -> void:
 			_status = CONNECTION_CONNECTED
 			peer_connected.emit(news.peer)
 		_Meeting.Kind.DISCONNECTED:
+			_meeting.parting.erase(news.peer)
 			peer_disconnected.emit(news.peer)
 		_Meeting.Kind.WAITING:
 			if not waiting.has_connections():

@@ -24,8 +24,9 @@ var _packets: Array[PackedByteArray] = []
 var _tags := PackedInt32Array()
 var _masks := PackedInt64Array()
 var _stamps: Dictionary[int, PackedByteArray] = {}
-## The index of the last packet with these bytes, of each place's last, and of the last reliable.
-var _indexes: Dictionary[PackedByteArray, int] = {}
+## For a tag and bytes, the indexes of all such packets: the parts of a large one may be equal.
+var _indexes: Dictionary[Array, Array] = {}
+## The index of each place's last packet, and of the last reliable one.
 var _lasts := PackedInt32Array()
 var _last_reliable := -1
 
@@ -53,13 +54,18 @@ func vacate(place: int) -> void:
 
 ## [param stamp] is what [Stamps] has taken out of the bytes, if anything.
 func add(place: int, tag: int, bytes: PackedByteArray, stamp := -1) -> void:
-	var index: int = _indexes.get(bytes, -1)
 	# Joining an earlier packet must not put it ahead of another for the same player.
-	if index > _lasts[place] and _tags[index] == tag:
+	var index := _lasts[place] + 1
+	var count := _tags.size()
+	if index == count or _tags[index] != tag or _packets[index] != bytes:
+		var equal: Array = _indexes.get_or_add([tag, bytes], [])
+		var found := equal.bsearch(index)
+		if found == equal.size():
+			equal.append(count)
+		index = equal[found]
+	if index < count:
 		_masks[index] |= 1 << place
 	else:
-		index = _tags.size()
-		_indexes[bytes] = index
 		_packets.append(bytes)
 		_tags.append(tag)
 		_masks.append(1 << place)
@@ -99,7 +105,7 @@ func flush(link: Link, limit: int) -> void:
 		if is_loose:
 			link.push_loose(request)
 		else:
-			link.push(request)
+			link.push_after_loose(request)
 	_packets.clear()
 	_tags.clear()
 	_masks.clear()

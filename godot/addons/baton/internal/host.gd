@@ -70,9 +70,11 @@ func _on_word(from: BatonPlayer, name: String, said: Dictionary) -> void:
 	var id: float = said.id if said.get("id") is float else 0.0
 	if not Values.same(said.get("version"), VERSION):
 		_say_bye(from, BatonError.new("version", OTHER_VERSION))
+	elif from.spectator:
+		_say_bye(from, BatonError.new("authority", "a peer needs a seat: leave out spectate"))
 	elif refusing:
 		_say_bye(from, BatonError.new("locked", "the host takes no more guests"))
-	elif id < 2 or id >= 1 << 31 or int(id) in tunnel.routes:
+	elif id < 2 or id >= 1 << 31 or int(id) in tunnel.routes or int(id) in parting:
 		_say_bye(from, BatonError.new("taken", "that peer id is not free"))
 	else:
 		tunnel.say(from, WELCOME, {"place": tunnel.connect_peer(from, int(id)).place})
@@ -91,4 +93,5 @@ func _part(peer: int, _reason: BatonError, announce: bool) -> void:
 	tunnel.disconnect_peer(peer)
 	_away_since.erase(peer)
 	if announce:
+		parting[peer] = true
 		news.append(News.new(Kind.DISCONNECTED, peer))

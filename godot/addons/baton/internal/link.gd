@@ -84,6 +84,16 @@ func push(request: PackedByteArray) -> int:
 	return pushed()
 
 
+## Queues a reliable request that must not overtake the unreliable ones that wait. They join it.
+func push_after_loose(request: PackedByteArray) -> void:
+	if _loose:
+		_lane.append_array(_loose)
+		backlog += _loose_bytes
+		_loose.clear()
+		_loose_bytes = 0
+	push(request)
+
+
 ## Takes back request [param number] if it is the last and has not left yet.
 func retract(number: int) -> bool:
 	if number != pushed() or not has_unsent():

@@ -29,6 +29,8 @@ const WATCH_INTERVAL := 0.1
 
 var tunnel := Tunnel.new()
 var news: Array[News] = []
+## The ids whose DISCONNECTED is among the news. Packets from a new holder would keep it there.
+var parting: Dictionary[int, bool] = {}
 var refusing := false
 ## As the game has set it; negative if it has not.
 var timeout := -1.0

@@ -134,8 +134,9 @@ func _object(levels: int) -> Dictionary:
 		else:
 			key = _text(varint() >> 1)
 			# Packed updates count an entity's fields, so two that differ must not become one.
+			# No two keys get the same suffix, or thousands that collide would try each other's.
 			while key in entries and REPLACEMENT in key:
-				key += REPLACEMENT
+				key += REPLACEMENT + str(entries.size())
 		entries[key] = value(levels)
 		count -= 1
 	return entries

@@ -50,7 +50,7 @@ var _session: Session
 var _by_player: Dictionary[int, Route] = {}
 var _batches: Array[Batch] = []
 var _inbox_bytes := 0
-## What each peer has sent since little was waiting, and how much of that was by peers now dropped.
+## What each peer has sent since little was waiting, and what still waits from those dropped.
 var _burdens: Dictionary[int, int] = {}
 var _excused := 0
 var _request_bytes := REQUEST_BYTES
@@ -166,7 +166,8 @@ func take() -> PackedByteArray:
 
 
 ## A host passes on what its guests send each other. So when too much waits, the peer that has sent
-## the most goes, and the game ends only if the load is its own.
+## the most goes, and the game ends only if the load is its own. Passing on can multiply the bytes,
+## so all that waits is put down to that peer, even if it has left.
 func _on_flushing() -> void:
 	flush()
 	var waiting := _session.link.backlog + _inbox_bytes
@@ -174,12 +175,16 @@ func _on_flushing() -> void:
 	if waiting < STALE_BYTES:
 		_burdens.clear()
 		_excused = 0
-	elif waiting > WAITING_BYTES + _excused:
+	elif waiting <= WAITING_BYTES + _excused:
+		_excused = mini(_excused, waiting)
+	else:
 		var heaviest := 0
-		for peer in routes:
-			if _burdens.get(peer, 0) > _burdens.get(heaviest, WAITING_BYTES >> 4):
+		for peer in _burdens:
+			if _burdens[peer] > _burdens.get(heaviest, WAITING_BYTES >> 4):
 				heaviest = peer
-		_excused += _burdens.get(heaviest, 0)
+		_excused = waiting
+		if not has_packets_from(heaviest):
+			_burdens.erase(heaviest)
 		failed.emit(heaviest, BatonError.new("limit", "over 32 MiB of packets waited"))
 
 
