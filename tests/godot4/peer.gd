@@ -230,7 +230,8 @@ func test_quick_match_passes_over_a_game_that_refuses():
 	hosts[0].multiplayer.refuse_new_connections = true
 	play("Bo", BatonMultiplayerPeer.join(url, "", options))
 	await hears(hosts[1], "peer_connected Bo")
-	check(hosts[0].multiplayer.multiplayer_peer.room.locked, "the fuller room is locked")
+	var fuller = hosts[0].multiplayer.multiplayer_peer.room
+	await until("its host hears that it is locked", func(): return fuller.locked)
 
 
 func test_a_game_for_enet_changes_only_what_it_calls_new_on():
