@@ -212,12 +212,17 @@ impl Join {
         baton_transports::for_url(url, webtransport, baton_transports::background(), waker)
     }
 
-    pub(crate) fn enter(&self, transport: impl Transport + Send + 'static, secret: &str) -> Result<Room> {
+    pub(crate) fn client(&self, secret: &str) -> Result<Client> {
         let mut client = Client::new(self.options.clone(), secret);
         client.set_encoding(self.encoding);
         if let Some(rules) = &self.rules {
             (rules.install)(&mut client)?;
         }
+        Ok(client)
+    }
+
+    pub(crate) fn enter(&self, transport: impl Transport + Send + 'static, secret: &str) -> Result<Room> {
+        let client = self.client(secret)?;
         let transport: Box<dyn Transport + Send> = match self.link.clone() {
             Some(network) => Box::new(Degraded::new(transport, network, random())),
             None => Box::new(transport),

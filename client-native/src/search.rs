@@ -14,6 +14,8 @@ const SILENCE: Millis = 6000.0;
 const PATIENCE: Millis = 30_000.0;
 /// The wait before a retry grows from the first to the last, and chance takes up to half off.
 const BACKOFF: (Millis, Millis) = (100.0, 2000.0);
+/// After these, the player is still meant to be waiting.
+const PASSING: [Code; 3] = [Code::Unreachable, Code::Restart, Code::Timeout];
 
 /// A player who waits for a match. Call [`update`](Self::update) every frame. Dropping it leaves the queue.
 #[must_use]
@@ -47,7 +49,7 @@ impl Join {
         let (request, secret) = (QueueRequest { queue: queue.into(), party: self.party.take() }, random_secret());
         self.choose_guest();
         (self.options.room, self.options.matched) = (None, Some(request.queue.name.to_string()));
-        let hello = request.to_hello(&self.options, &secret);
+        let hello = request.hello_of(self.client(&secret)?.hello());
         Search::new(self, url, secret, hello)
     }
 }
@@ -110,8 +112,8 @@ impl Search {
         room.update();
         match (room.status(), room.error()) {
             (Status::Joining, _) => listened.map(|()| None),
-            // The match is off, and the player is back at the head of the queue.
-            (Status::Closed, Some(error)) if error.code == Code::Expired => {
+            // The match is off or its relay is restarting, and the wait goes on.
+            (Status::Closed, Some(error)) if error.code == Code::Expired || PASSING.contains(&error.code) => {
                 self.joining = None;
                 listened.map(|()| None)
             }
@@ -158,7 +160,7 @@ impl Search {
         let chance = (random() % 500) as f64 / 1000.0;
         (self.is_connected, self.is_called, self.deadline) = (false, false, now + self.backoff * (1.0 - chance));
         self.backoff = (self.backoff * 1.5).min(BACKOFF.1);
-        let is_passing = matches!(error.code, Code::Unreachable | Code::Restart | Code::Timeout);
+        let is_passing = PASSING.contains(&error.code);
         if is_passing && self.has_opened && now - self.answered_at < PATIENCE { Ok(()) } else { Err(error) }
     }
 

@@ -72,7 +72,11 @@ impl Rules for Arena {
             RuleEvent::Phase(Phase::Countdown) => round::gather(world),
             RuleEvent::Phase(Phase::Playing) => round::begin(world),
             RuleEvent::Phase(Phase::Lobby) => round::clear(world),
-            RuleEvent::Join(player) => round::admit(world, player).map(|()| round::start_match(world)),
+            RuleEvent::Join(player) => round::admit(world, player).and_then(|()| round::gather_match(world)),
+            RuleEvent::Timer { name, .. } if &*name == round::START_TIMER => {
+                round::start_match(world);
+                Ok(())
+            }
             RuleEvent::Leave(player) => round::dismiss(world, player),
             RuleEvent::Input { player, command } => combat::act(world, player, &command),
             RuleEvent::Tick { dt } if fighter::is_fighting(world) => {

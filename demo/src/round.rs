@@ -13,6 +13,10 @@ const TEAMS: [&str; 2] = ["red", "blue"];
 
 pub const DEFAULT_SECONDS: f64 = 90.0;
 
+/// Seconds after which a match starts without those who have left or never came in.
+const MATCH_PATIENCE: f64 = 5.0;
+pub const START_TIMER: &str = "start";
+
 fn setting(world: &World, name: &str) -> Option<f64> {
     world.info().settings.get(name).and_then(Value::as_f64)
 }
@@ -80,9 +84,20 @@ pub fn admit(world: &mut World, player: Id) -> Result {
 }
 
 /// Starts with no word from the leader, once all whom a queue has matched are there.
+pub fn gather_match(world: &mut World) -> Result {
+    let players = world.players().count();
+    if players == world.info().max_players as usize {
+        start_match(world);
+    } else if players == 1 && !world.info().queue.is_empty() {
+        world.after(MATCH_PATIENCE, START_TIMER, Value::Null)?;
+    }
+    Ok(())
+}
+
+/// Starts the first round of a room that a queue has made.
 pub fn start_match(world: &mut World) {
     let info = world.info();
-    if !info.queue.is_empty() && info.phase == Phase::Lobby && world.players().count() == info.max_players as usize {
+    if !info.queue.is_empty() && info.phase == Phase::Lobby && info.start_at == 0.0 {
         world.start();
     }
 }

@@ -3,12 +3,16 @@
 /* global found */
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { test } from "node:test";
-import WebSocket from "ws";
+import Socket from "ws";
 import { button, visit } from "./harness/demo.js";
 import { eventually, join, until, useStage } from "./harness/index.js";
 
-const stage = useStage(["--match-timeout", "3000"]);
+/** No page is given up on because the machine is busy. */
+const PATIENT = ["--match-timeout", "12000", "--lagging-after", "25000", "--away-after", "30000"];
+
+const stage = useStage(PATIENT);
 
 /** Starts a search that leaves its reports in `seen`, and its room or its error in `found`. */
 function search(page, queue, options = {}) {
@@ -48,19 +52,20 @@ test("only a page that matches fetches its code, and a reload keeps first the wa
   assert.deepEqual(await until(ann, seat), before);
 });
 
-test("a page waits on through a no-show and a restart, and a closed tab frees its place", async (t) => {
-  const relay = await stage.extraRelay(["--match-timeout", "1500"]);
+test("a page waits on through a match that is called off and a restart, and a closed tab frees its place", async (t) => {
+  const relay = await stage.extraRelay(PATIENT);
   const [ann, bo, cy] = [await stage.open(), await stage.open(), await stage.open()];
-  const ghost = new WebSocket(`ws://127.0.0.1:${relay.port}/ws`);
+  const ghost = new Socket(`ws://127.0.0.1:${relay.port}/ws`);
   t.after(() => ghost.close());
   const hello = { baton: 1, secret: "the secret of a ghost", queue: { name: "duel", players: 2 } };
   ghost.on("open", () => ghost.send(JSON.stringify(hello)));
-  const expired = new Promise((resolve) => ghost.on("close", resolve));
+  ghost.on("message", (news) => JSON.parse(news).op === "matched" && ghost.close());
+  const calledOff = once(ghost, "close");
   await search(ann, "duel", { url: relay.url });
-  assert.equal(await expired, 4011);
+  await calledOff;
 
   await relay.stop();
-  await stage.extraRelay([], { port: relay.port });
+  await stage.extraRelay(PATIENT, { port: relay.port });
   const waiting = async (count) => (await (await fetch(`${relay.url}/metrics`)).text()).includes(`baton_waiting_players ${count}`);
   await search(cy, "other", { url: relay.url });
   await eventually(() => waiting(2));
@@ -68,6 +73,20 @@ test("a page waits on through a no-show and a restart, and a closed tab frees it
   await eventually(() => waiting(1));
   await search(bo, "duel", { url: relay.url });
   assert.equal(await until(ann, () => found?.players.length === 2 && found.name), await until(bo, () => found?.name));
+});
+
+test("pages that host rules meet only pages with the same rules", async () => {
+  const page = await stage.open();
+  const rooms = await page.evaluate(async () => {
+    const [first, second] = [{ version: 2, join() {} }, { version: 2, leave() {} }];
+    const stop = new AbortController();
+    await new Promise((onWaiting) => baton.match("duel", { players: 2, rules: second, onWaiting, signal: stop.signal }).catch(() => {}));
+    const pair = ["ann", "bo"].map((name) => baton.match("duel", { players: 2, rules: first, guest: name.repeat(8) }));
+    const rooms = await Promise.all(pair);
+    stop.abort();
+    return rooms.map((room) => [room.name, room.mode]);
+  });
+  assert.deepEqual(rooms, Array(2).fill([rooms[0][0], "hosted"]));
 });
 
 test("a mistake in a call is named", async () => {
@@ -86,28 +105,47 @@ test("a mistake in a call is named", async () => {
   }
 });
 
-test("in the arena a lobby queues together, meets a stranger who pressed Play, and goes back", async () => {
-  // Three pages draw in software, so they are small.
-  const open = (path) => visit(stage, path, { viewport: { width: 320, height: 400 } });
-  const [ann, bo, cy] = [await open("/?room=friends&game=arena"), await open("/?room=friends&game=arena"), await open("/")];
+test("in the arena a lobby queues together and goes back, and Play finds a match", async (t) => {
+  async function open() {
+    const page = await visit(stage, "/?room=friends&game=arena", { viewport: { width: 320, height: 400 } });
+    await page.evaluate(() => {
+      // Pages draw in software, so they do it seldom. And nobody else is coming, so the queue need not hold out.
+      globalThis.requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 250);
+      const { send } = WebSocket.prototype;
+      WebSocket.prototype.send = function (data) {
+        send.call(this, typeof data === "string" ? data.replace(/"wait":\d+/, '"wait":0') : data);
+      };
+    });
+    return page;
+  }
+  const [ann, bo] = [await open(), await open()];
+  // No match is made while this friend, who never queues, is in the lobby.
+  const idler = new Socket(`ws://127.0.0.1:${stage.relay.port}/ws`);
+  t.after(() => idler.close());
+  await once(idler, "open");
+  const version = await ann.evaluate(async () => (await import("/demo/baton-demo.js")).arenaVersion());
+  idler.send(JSON.stringify({ baton: 1, room: "friends", guest: "the secret of an idler", version }));
+  await until(ann, () => room.players.length === 3);
+
   await button(ann, "Queue together").click();
-  await bo.locator("#queue").getByText("2 players waiting").waitFor();
+  await bo.getByText("Waiting for 1 friend from your lobby").waitFor();
   await ann.keyboard.press("Escape");
   await bo.locator("#queue").waitFor({ state: "hidden" });
 
-  await button(bo, "Queue together").click();
-  await bo.getByText("Waiting for 1 friend from your lobby").waitFor();
-  await button(cy, /arena/i).click();
-  await Promise.all([button(cy, "Play").click(), button(ann, "Queue together").click()]);
-  const fighting = () => room.queue === "arena" && room.phase === "playing" && [room.name, room.me.state.team];
-  const [anns, bos, cys] = await Promise.all([ann, bo, cy].map((page) => until(page, fighting)));
-  assert.deepEqual(anns, bos);
-  assert.deepEqual([cys[0], [anns[1], cys[1]].sort()], [anns[0], ["blue", "red"]]);
+  idler.close();
+  await button(ann, "Queue together").click();
+  const started = () => room.queue === "arena" && room.phase !== "lobby" && [room.name, room.me.team, room.players.length];
+  const [anns, bos] = await Promise.all([ann, bo].map((page) => until(page, started)));
+  assert.deepEqual([bos, anns.slice(1)], [anns, ["red", 2]]);
 
-  await cy.close();
   const id = await ann.evaluate(() => room.me.id);
   await bo.getByRole("button", { name: "Leave" }).click();
   await until(bo, () => room.name === "friends" && room.status === "live" && room.phase === "lobby");
+  await bo.getByRole("button", { name: "Leave" }).click();
+  await bo.locator("#browse").click();
+  await button(bo, "Play").click();
+  assert.notEqual((await until(bo, started))[0], anns[0]);
+  await bo.close();
   await ann.reload();
   assert.equal(await until(ann, () => globalThis.room?.queue && room.me.id), id);
 });

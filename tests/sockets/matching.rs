@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use baton_client::{Code, Join, Lists, Queue, Status};
 use serde_json::json;
 
-use crate::support::queues::{LADDER, Seeker, guest, hear, hello, rate, refusal_of, seek, while_seeking};
+use crate::support::queues::{
+    LADDER, PATIENT, Seeker, guest, hear, hello, patient_relay, rate, refusal_of, seek, while_seeking,
+};
 use crate::support::{Nginx, Postgres, Proxy, Redis, Relay, eventually, lasting_port, meanwhile, play};
 
 fn all_play(seekers: &[Seeker]) -> bool {
@@ -15,7 +17,7 @@ fn all_play(seekers: &[Seeker]) -> bool {
 /// Two relays on one Redis.
 async fn cluster(flags: &[&str]) -> (Redis, [Relay; 2]) {
     let redis = Redis::start().await;
-    let relays = [(); 2].map(|()| redis.relay(&[&["--lease", "2000"], flags].concat()));
+    let relays = [(); 2].map(|()| redis.relay(&[&["--lease", "2000"][..], &PATIENT[..], flags].concat()));
     for relay in &relays {
         relay.get_when("/ready", |ready| ready["ready"] == true).await;
     }
@@ -24,7 +26,7 @@ async fn cluster(flags: &[&str]) -> (Redis, [Relay; 2]) {
 
 #[tokio::test]
 async fn without_rules_players_meet_only_those_who_ask_for_the_same() {
-    let relay = Relay::start(&["--game", "other=", "--enet", "0"]);
+    let relay = patient_relay(&["--game", "other=", "--enet", "0"]);
     let duel = || Queue::new("duel", 2);
     let mut apart = [
         Seeker::new(&relay, guest("a").version("2"), duel()),
@@ -86,7 +88,7 @@ async fn a_party_on_two_relays_lands_on_one_team_and_can_go_back_to_its_room() {
 
 #[tokio::test]
 async fn a_party_goes_on_once_its_idle_player_has_left_and_one_too_large_is_told() {
-    let relay = Relay::start(&[]);
+    let relay = patient_relay(&[]);
     let [mut ann, mut bo] = [relay.join(Join::room("den")).await, relay.join(Join::room("den")).await];
     let mut watcher = relay.join(Join::room("den").spectate()).await;
     let mut solo = Queue::new("solo", 2);
@@ -129,8 +131,8 @@ async fn across_a_cluster_ratings_come_from_saved_data_and_a_wait_widens_the_sea
 }
 
 #[tokio::test]
-async fn after_a_no_show_the_others_are_at_the_head_of_the_queue_and_no_room_was_opened() {
-    let (_redis, [one, other]) = cluster(&["--match-timeout", "3000"]).await;
+async fn a_match_that_is_called_off_opens_no_room_and_the_others_wait_on() {
+    let (_redis, [one, other]) = cluster(&[]).await;
     let mut ghost = hello(&one, "ghost", "", json!({ "queue": { "name": "duel", "players": 2 } })).await;
     hear(&mut ghost, "waiting").await;
     let mut seekers = vec![Seeker::new(&other, guest("ann"), Queue::new("duel", 2))];
@@ -139,9 +141,9 @@ async fn after_a_no_show_the_others_are_at_the_head_of_the_queue_and_no_room_was
     while_seeking(&mut seekers, async {
         hear(&mut ghost, "waiting").await;
         assert_eq!([one.get("/health").await["rooms"].clone(), other.get("/health").await["rooms"].clone()], [0, 0]);
-        ghost.expect_close(4011, "did not join its match in time").await;
     })
     .await;
+    drop(ghost);
     seek("Ann plays the next", &mut seekers, all_play).await;
     assert_eq!(seekers[0].names(), "ann bo");
 }
@@ -172,7 +174,7 @@ async fn queues_survive_a_rolling_restart_and_a_crash_and_nobody_is_matched_twic
     let (redis, ports) = (Redis::start().await, [lasting_port(), lasting_port()]);
     let start = |at: usize| {
         let flags = ["--port", &ports[at].to_string(), "--redis", &redis.url(), "--lease", "2000"];
-        Relay::run(&mut crate::support::baton(&flags))
+        Relay::run(&mut crate::support::baton(&[&flags[..], &PATIENT[..]].concat()))
     };
     let (mut relays, nginx) = ([start(0), start(1)], Nginx::before(ports).await);
     let seeker =
@@ -183,12 +185,19 @@ async fn queues_survive_a_rolling_restart_and_a_crash_and_nobody_is_matched_twic
     for (at, signal) in [(0, "TERM"), (1, "TERM"), (0, "KILL")] {
         let (count, before) = (seekers.len(), seekers[0].0.waiting().unwrap().seconds);
         seekers.extend((count..count + 6).map(|number| seeker(&number.to_string(), 2)));
+        seek("some are on their way", &mut seekers, |all| all[count].0.waiting().is_some() || all[count].1.is_some())
+            .await;
         if signal == "KILL" {
             // A crash loses the rooms that it had not saved, and that is not what is tested here.
             seek("all so far play", &mut seekers, |all| all[1..].iter().all(|it| it.1.is_some())).await;
+            // This match is waiting for its second player when the relay dies.
+            seekers.push(seeker("held", 2));
+            let mut slow = hello(&relays[at], "slow", "", json!({ "queue": { "name": "q", "players": 2 } })).await;
+            while_seeking(&mut seekers, hear(&mut slow, "matched")).await;
+            relays[at].signal(signal);
+        } else {
+            relays[at].signal(signal);
         }
-        seek("some are on their way", &mut seekers, |all| all[count].0.waiting().is_some()).await;
-        relays[at].signal(signal);
         while_seeking(&mut seekers, relays[at].exit()).await;
         relays[at] = start(at);
         while_seeking(&mut seekers, relays[at].get_when("/ready", |ready| ready["ready"] == true)).await;
@@ -199,9 +208,11 @@ async fn queues_survive_a_rolling_restart_and_a_crash_and_nobody_is_matched_twic
             seek("all have their match", &mut seekers, |all| all_play(&all[1..])).await;
         }
     }
+    seekers.push(seeker("late", 2));
+    seek("the crash has cost nobody its turn", &mut seekers, |all| all[1..].iter().all(|it| it.1.is_some())).await;
     let mut rooms = HashMap::<_, usize>::new();
     seekers[1..].iter().for_each(|it| *rooms.entry(it.room().info().name.clone()).or_default() += 1);
-    assert!(rooms.len() == 9 && rooms.values().all(|&players| players == 2), "{rooms:?}");
+    assert!(rooms.len() == 10 && rooms.values().all(|&players| players == 2), "{rooms:?}");
     seekers.splice(1.., [seeker("second", 3), seeker("third", 3)]);
     seek("the patient one plays", &mut seekers, all_play).await;
 }

@@ -3,13 +3,15 @@
 use baton_client::{Code, Join, Queue};
 use serde_json::{Value, json};
 
-use crate::support::queues::{LADDER, Seeker, guest, hear, hello, rate, refusal_of, secret, seek, while_seeking};
+use crate::support::queues::{
+    LADDER, Seeker, guest, hear, hello, patient_relay, rate, refusal_of, secret, seek, while_seeking,
+};
 use crate::support::{Folder, Relay, baton, meanwhile, output_of};
 
 const FAR: &str = "203.0.113.7";
 
 fn ladder(folder: &Folder) -> Relay {
-    Relay::start(&["--game", LADDER, "--state", folder.path(), "--match-timeout", "12000"])
+    patient_relay(&["--game", LADDER, "--state", folder.path()])
 }
 
 fn duel() -> Value {
@@ -58,7 +60,7 @@ async fn a_hello_changes_neither_its_rating_nor_the_rules_queue_nor_the_room() {
 
 #[tokio::test]
 async fn a_stranger_gets_neither_a_reserved_seat_nor_a_place_in_a_party() {
-    let relay = Relay::start(&["--match-timeout", "12000"]);
+    let relay = patient_relay(&[]);
     let mut ann = hello(&relay, "ann", "", duel()).await;
     let mut seekers = [Seeker::new(&relay, guest("bo"), Queue::new("duel", 2))];
     while_seeking(&mut seekers, async {
@@ -92,8 +94,41 @@ async fn a_stranger_gets_neither_a_reserved_seat_nor_a_place_in_a_party() {
 }
 
 #[tokio::test]
+async fn a_match_that_is_over_cannot_be_opened_again() {
+    let relay = patient_relay(&[]);
+    let mut ann = hello(&relay, "ann", "", json!({ "queue": { "name": "solo", "players": 1 } })).await;
+    hear(&mut ann, "matched").await;
+    let mut seat = hello(&relay, "ann", "", json!({ "matched": "solo" })).await;
+    let room = seat.json().await["room"].clone();
+    // Her identity takes the seat over, and gives it up.
+    let mut again = relay.join(guest("ann").with(|options| options.room = room.as_str().map(str::to_owned))).await;
+    again.leave();
+    meanwhile([&mut again], relay.get_when("/health", |health| health["rooms"] == 0)).await;
+    hello(&relay, "ann", "", json!({ "matched": "solo" })).await.expect_close(4011, "the match is over").await;
+}
+
+#[tokio::test]
+async fn players_who_host_meet_only_the_same_rules_and_cannot_join_with_others() {
+    let relay = patient_relay(&[]);
+    let with_rules = |rules: u32| json!({ "queue": duel()["queue"], "hz": 30, "rules": rules });
+    let mut ann = hello(&relay, "ann", "", with_rules(1)).await;
+    hear(&mut ann, "waiting").await;
+    let mut others = Vec::new();
+    for (name, keys) in [("bo", with_rules(2)), ("cy", duel())] {
+        let mut other = hello(&relay, name, "", keys).await;
+        assert_eq!(hear(&mut other, "waiting").await["status"]["waiting"], 1);
+        others.push(other);
+    }
+    let _di = hello(&relay, "di", "", with_rules(1)).await;
+    hear(&mut ann, "matched").await;
+    for keys in [json!({ "matched": "duel", "hz": 30, "rules": 2 }), json!({ "matched": "duel", "rules": 1 })] {
+        hello(&relay, "ann", "", keys).await.expect_close(4011, "is not this player's").await;
+    }
+}
+
+#[tokio::test]
 async fn one_identity_has_one_place_and_a_join_that_cannot_work_is_refused_before_it_waits() {
-    let relay = Relay::start(&[]);
+    let relay = patient_relay(&[]);
     let mut first = hello(&relay, "ann", "", duel()).await;
     hear(&mut first, "waiting").await;
     let mut second = hello(&relay, "ann", "", json!({ "queue": duel()["queue"], "secret": secret("again") })).await;
@@ -119,8 +154,9 @@ async fn one_identity_has_one_place_and_a_join_that_cannot_work_is_refused_befor
 
 #[tokio::test]
 async fn one_address_can_neither_fill_a_queue_nor_keep_spoiling_matches() {
-    let relay =
-        Relay::start(&["--address-header", "X-Real-IP", "--max-address-waiting", "6", "--match-timeout", "1000"]);
+    // Nobody here joins a match, so nobody has to be in time.
+    let limits = ["--address-header", "X-Real-IP", "--max-address-waiting", "6", "--match-timeout", "100"];
+    let relay = Relay::start(&[&limits[..], &["--lagging-after", "25000", "--away-after", "30000"]].concat());
     let mut flood = Vec::new();
     for number in 0..6 {
         let queue = json!({ "queue": { "name": format!("alone {number}"), "players": 2 } });
@@ -141,11 +177,10 @@ async fn one_address_can_neither_fill_a_queue_nor_keep_spoiling_matches() {
     futures_util::future::join_all(ghosts.into_iter().map(|ghost| ghost.expect_close(4011, "in time"))).await;
     let mut ghost = hello(&relay, "d", FAR, duel()).await;
     hear(&mut ghost, "waiting").await;
-    let mut seekers = ["ann", "bo"].map(|name| Seeker::new(&relay, guest(name), Queue::new("duel", 2)));
-    seek("the others meet", &mut seekers, |all| all.iter().all(Seeker::plays)).await;
-    // It was first in the queue, and was never called.
-    while ghost.json().await["status"].as_object().expect("it only waits")["waiting"] != 1 {}
-    assert_eq!(ghost.json().await["op"], "waiting");
+    // It is first in the queue, so if it were called, one of these would be left over.
+    for mut other in [hello(&relay, "ann", "", duel()).await, hello(&relay, "bo", "", duel()).await] {
+        hear(&mut other, "matched").await;
+    }
 }
 
 #[tokio::test]

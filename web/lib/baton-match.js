@@ -27,6 +27,7 @@ const PASSING = ["unreachable", "restart", "timeout"];
  * @property {(name: null, options: Options, wait: Wait) => Promise<Room>} start
  * @property {(options: object, more: string) => void} checkOptions
  * @property {WeakMap<object, Options>} joinedWith
+ * @property {(rules: any) => Promise<any>} describe gives what a client is told of its rules
  */
 
 /**
@@ -34,7 +35,7 @@ const PASSING = ["unreachable", "restart", "timeout"];
  * @param {Omit<import("./types").MatchOptions<any>, "rules"> & Pick<Options, "rules">} given
  * @param {Library} library
  */
-export function match(name, given, { start, checkOptions, joinedWith }) {
+export function match(name, given, { start, checkOptions, joinedWith, describe }) {
   if (typeof name !== "string") throw new BatonError("invalid", 'match takes a queue\'s name first: match("duel", options).');
   checkOptions(given, "party onWaiting players teams rating gap wait");
   const { party, onWaiting, players, teams, minPlayers, rating, gap, wait, ...own } = given;
@@ -49,7 +50,21 @@ export function match(name, given, { start, checkOptions, joinedWith }) {
   const declared = Object(own.rules).queues?.[name] ?? { players, teams, minPlayers, rating, gap, wait };
   const { game, token, version, scene, settings, spectate } = options;
   const hello = { baton: 1, queue: { ...declared, name }, party: party?.name, game, token, version, scene, settings, spectate };
-  return start(null, options, (turn) => waitAndJoin(turn, hello, onWaiting, options.signal));
+  return start(null, options, async (turn) => {
+    const offer = own.rules && offerOf(await describe(own.rules));
+    return waitAndJoin(turn, { ...hello, ...offer }, onWaiting, options.signal);
+  });
+}
+
+/**
+ * What the join will say of the rules that it can host, so that it meets only players with the same.
+ * The number is that of the core's `offer_hosting`.
+ * @param {{ hz: number, version?: number, fingerprint?: string, room?: object }} description
+ */
+function offerOf({ hz, version = 1, fingerprint = "", room }) {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of new TextEncoder().encode(fingerprint)) hash = BigInt.asUintN(52, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return { hz, rules: 2 ** 52 + Number(BigInt.asUintN(52, hash) ^ BigInt(version) ^ 1n), rulesVersion: version, rulesRoom: room };
 }
 
 /**
@@ -80,8 +95,8 @@ async function waitAndJoin({ WebSocket, relay, seat, guest, attempt }, hello, on
         try {
           return await attempt();
         } catch (error) {
-          // Unless the match is merely off, the relay would refuse the next one too.
-          if (!(error instanceof BatonError && error.code === "expired")) throw error;
+          // Unless the match is merely off or its relay is restarting, the next one would fail too.
+          if (!(error instanceof BatonError && ["expired", ...PASSING].includes(error.code))) throw error;
           seat.reclaim();
         }
       }

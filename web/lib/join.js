@@ -1,6 +1,7 @@
 // `join` and `match`: from what a game asks for to a room on a relay, or in this page.
 
 import { checkLink, diagnose, gameUrl, inviteBaseUrl, relayUrl } from "./address.js";
+import { decode } from "./codec.js";
 import { enter, guestOf, joinedWith } from "./enter.js";
 import { BatonError } from "./errors.js";
 import { checkFields, checkKeys } from "./fields.js";
@@ -49,7 +50,8 @@ export async function join(name = null, options = {}) {
 export async function match(queue, options = {}) {
   const module = await import("./baton-match.js").catch(notLoaded("baton-match.js"));
   const checkOptions = (/** @type {object} */ given, more = "") => checkKeys("match", given, `${more} ${OPTIONS}`);
-  return module.match(queue, options, { start, checkOptions, joinedWith });
+  const describe = async (/** @type {any} */ rules) => decode(rules.compiled ?? (await descriptionFor(rules)));
+  return module.match(queue, options, { start, checkOptions, joinedWith, describe });
 }
 
 /** @type {(name: string | number | null, options: Options, wait?: Place["wait"]) => Promise<Room>} */

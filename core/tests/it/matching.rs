@@ -78,7 +78,7 @@ fn match_and_check(queue: &Queue, candidates: &[Candidate]) -> Vec<Candidate> {
 }
 
 #[test]
-fn every_match_is_allowed_no_party_is_split_and_no_match_is_missed() {
+fn every_match_is_allowed_and_no_match_is_missed() {
     let mut matched = 0;
     for seed in 0..900 {
         let random = &mut Rng::with_seed(seed);

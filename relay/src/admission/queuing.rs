@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::future::poll_fn;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use baton_internal::matching::{QueueNews, QueueRequest};
 use baton_internal::{Code, Error, Fields, Hello, JoinOptions, Queue, Result, Rules, Value, Wire};
@@ -17,9 +18,14 @@ use crate::connection::{Connection, Inbound, come_back, peer_left};
 use crate::lock;
 use crate::metrics::Metrics;
 use crate::names::{GameName, RoomName};
-use crate::queues::{self, Entry, Key, Matchmaker, Matchmakers, Pool, Rooms, Seat};
+use crate::queues::{self, Entry, Key, Matchmaker, Matchmakers, Opening, Pool, Rooms, Seat};
 use crate::rooms::{Applicant, Application, Errand, Refusal, Terms};
 use crate::storage::{Storage, Unavailable};
+
+/// For a party's room to say that it will stay. A slow one must not hold up the match.
+const KEEP_PATIENCE: Duration = Duration::from_secs(2);
+/// Between looks for parties' rooms that have had their time.
+const PRUNE_EVERY: Duration = Duration::from_secs(10);
 
 pub(crate) struct Queuing {
     pub matchmakers: Matchmakers,
@@ -53,7 +59,8 @@ impl Queuing {
         application: &mut Application,
     ) -> Result<Entry> {
         let (rooms, identity) = (&self.placement.rooms, application.admission.identity.clone());
-        let (key, mut hello) = (key_of(application)?, application.hello.take().ok_or_else(needs_secret)?);
+        let (key, rules) = self.key_of(game, application)?;
+        let mut hello = application.hello.take().ok_or_else(needs_secret)?;
         if hello.options.spectate || application.admission.is_server() {
             return Err(Error::new(
                 Code::Invalid,
@@ -75,7 +82,8 @@ impl Queuing {
         queue.check(room.limits().max_players, defaults.as_ref())?;
         keep_only_own_options(&mut hello.options, settings.clone());
         room.connect(0.0, &hello, application.admission.clone())?;
-        let pool = Pool { queue, version: room.info().version.clone(), scene: room.info().scene.clone(), settings };
+        let opening = Opening { version: room.info().version.clone(), scene: room.info().scene.clone(), settings };
+        let pool = Pool { queue, rules, opening: Arc::new(opening) };
         drop(room);
 
         let mut rating = 0.0;
@@ -88,6 +96,14 @@ impl Queuing {
             rating = [Some(saved), defaults].iter().flatten().find_map(|data| data.get(field)?.as_f64()).unwrap_or(0.0);
         }
         Ok(Entry { key, identity, address: public_subscriber(application.address), pool, party, rating })
+    }
+
+    /// Also gives the rules that the peer would host. Where the relay has the game's rules, nobody hosts.
+    fn key_of(&self, game: &GameName, application: &Application) -> Result<(Key, Option<u64>)> {
+        let hello = application.hello.as_ref();
+        let secret = hello.and_then(Hello::secret).ok_or_else(needs_secret)?;
+        let rules = hello.and_then(Hello::hosted_rules).filter(|_| self.placement.rooms.rules(game).is_none());
+        Ok((Key::of(secret, application.admission.identity.as_deref(), rules), rules))
     }
 
     /// Keeps a peer in its queue for as long as it waits. It is handed back unless another relay has closed it.
@@ -141,12 +157,12 @@ impl Queuing {
 
     /// Holds a matched player's join until the others have come too. Returns its room, and gives it its reservation.
     pub(super) async fn arrive(&self, game: &GameName, application: &mut Application) -> Result<RoomName> {
-        let (key, mut retry) = (key_of(application)?, Retry::new());
+        let (key, mut retry) = (self.key_of(game, application)?.0, Retry::new());
         let hello = application.hello.as_mut().ok_or_else(needs_secret)?;
         keep_only_own_options(&mut hello.options, Fields::new());
         // A join that its room would refuse has not come, or the others would be left alone there.
         self.placement.rooms.scratch_room(game)?.connect(0.0, hello, application.admission.clone())?;
-        let Seat { room, pool, reservation } = loop {
+        let Seat { room, opening, reservation, party, is_repeat } = loop {
             let seat = match self.matchmaker(game).await {
                 Ok(matchmaker) => matchmaker.arrive(&key).await,
                 #[cfg(feature = "redis")]
@@ -163,9 +179,16 @@ impl Queuing {
             }
         };
         let options = &mut hello.options;
-        (options.version, options.scene) = ((*pool.version).into(), (*pool.scene).into());
-        options.settings.clone_from(&pool.settings);
+        (options.version, options.scene) = ((*opening.version).into(), (*opening.scene).into());
+        options.settings.clone_from(&opening.settings);
         application.admission.reservation = Some(reservation);
+        if is_repeat {
+            // A welcome may have been lost. But a match that is over must not be opened anew.
+            application.unless_open = Some(Error::new(Code::Expired, "the match is over"));
+        } else if let Some(party) = party {
+            // Before the join, since saved data takes a player out of the room that it was in.
+            self.rooms.keep_open(&party, application.address).await;
+        }
         Ok(room)
     }
 
@@ -190,7 +213,7 @@ pub(super) async fn skip_queue(connection: &mut dyn Connection) -> Error {
 /// Tries again while the queues are between two relays.
 struct Retry {
     deadline: Instant,
-    wait: std::time::Duration,
+    wait: Duration,
 }
 
 impl Retry {
@@ -212,11 +235,6 @@ impl Retry {
 
 fn needs_secret() -> Error {
     Error::new(Code::Invalid, "a hello for a match needs a secret")
-}
-
-fn key_of(application: &Application) -> Result<Key> {
-    let secret = application.hello.as_ref().and_then(Hello::secret).ok_or_else(needs_secret)?;
-    Ok(Key::of(secret, application.admission.identity.as_deref()))
 }
 
 fn declared(rules: &dyn Rules, name: &str) -> Result<Queue> {
@@ -242,7 +260,33 @@ struct PartyRooms {
     placement: Arc<Placement>,
     /// An empty room has no connection or seat to count against anyone.
     kept_limit: Arc<AddressLimit>,
-    kept: Mutex<HashMap<RoomName, (Instant, Option<Share>)>>,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
+    rooms: HashMap<RoomName, (Instant, Share)>,
+    pruned_at: Option<Instant>,
+}
+
+impl PartyRooms {
+    /// Has a party's room stay open while its players are away, at the cost of `address`.
+    async fn keep_open(&self, room: &RoomName, address: Option<IpAddr>) {
+        if self.charge(room, address).is_ok() {
+            let _ = timeout(KEEP_PATIENCE, self.placement.run(room, &Errand::KeepOpen)).await;
+        }
+    }
+
+    fn charge(&self, room: &RoomName, address: Option<IpAddr>) -> Result {
+        let (mut kept, now) = (lock(&self.kept), Instant::now());
+        if kept.pruned_at.is_none_or(|at| now - at >= PRUNE_EVERY) {
+            kept.rooms.retain(|_, (since, _)| now - *since < Errand::KEPT_OPEN);
+            kept.pruned_at = Some(now);
+        }
+        kept.rooms.remove(room);
+        kept.rooms.extend(self.kept_limit.take(address)?.map(|share| (room.clone(), (now, share))));
+        Ok(())
+    }
 }
 
 impl Rooms for PartyRooms {
@@ -260,14 +304,6 @@ impl Rooms for PartyRooms {
                 roster.filter(|player| !is(player, "spectator") && !is(player, "passive") && !is_gone(player));
             Ok(players.filter_map(|player| player.get("identity").as_str().map(str::to_owned)).collect())
         })
-    }
-
-    fn keep_open<'a>(&'a self, room: &'a RoomName, address: Option<IpAddr>) -> BoxFuture<'a, ()> {
-        let mut kept = lock(&self.kept);
-        kept.retain(|name, (since, _)| name != room && since.elapsed() < Errand::KEPT_OPEN);
-        let Ok(share) = self.kept_limit.take(address) else { return async {}.boxed() };
-        kept.insert(room.clone(), (Instant::now(), share));
-        Box::pin(async move { drop(self.placement.run(room, &Errand::KeepOpen).await) })
     }
 
     fn free_code<'a>(&'a self, game: &'a GameName) -> BoxFuture<'a, RoomName> {

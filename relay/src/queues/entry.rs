@@ -9,13 +9,13 @@ use sha2::{Digest, Sha256};
 
 use crate::names::RoomName;
 
-/// Names one client's wait. Only a join with the same secret and identity has the same key.
+/// Names one client's wait. Only a join with the same secret, identity and hosted rules has the same key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key(Arc<str>);
 
 impl Key {
-    pub fn of(secret: &Secret, identity: Option<&str>) -> Self {
-        Self::digest(&Value::list([secret.to_value(), identity.unwrap_or_default().into()]))
+    pub fn of(secret: &Secret, identity: Option<&str>, rules: Option<u64>) -> Self {
+        Self::digest(&Value::list([secret.to_value(), identity.unwrap_or_default().into(), rules.to_value()]))
     }
 
     fn digest(value: &Value) -> Self {
@@ -33,14 +33,37 @@ impl Wire for Key {
     }
 }
 
-/// All that players must agree on to be matched. So nobody's options decide anything for another.
-#[derive(Clone, Debug)]
-pub(crate) struct Pool {
-    pub queue: Queue,
+/// What a match's room starts with.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Opening {
     pub version: Name,
     pub scene: Name,
     /// In the order of their names.
     pub settings: Fields,
+}
+
+impl Wire for Opening {
+    fn to_value(&self) -> Value {
+        let Self { version, scene, settings } = self.clone();
+        fields! { "version" => version, "scene" => scene, "settings" => settings }.into()
+    }
+
+    fn from_value(value: &Value) -> Result<Self> {
+        Ok(Self {
+            version: Wire::from_value(value.get("version"))?,
+            scene: Wire::from_value(value.get("scene"))?,
+            settings: Wire::from_value(value.get("settings"))?,
+        })
+    }
+}
+
+/// All that players must agree on to be matched. So nobody's options decide anything for another.
+#[derive(Clone, Debug)]
+pub(crate) struct Pool {
+    pub queue: Queue,
+    /// The fingerprint of the rules that its players host.
+    pub rules: Option<u64>,
+    pub opening: Arc<Opening>,
 }
 
 impl Pool {
@@ -53,16 +76,15 @@ impl Pool {
 
 impl Wire for Pool {
     fn to_value(&self) -> Value {
-        let Self { queue, version, scene, settings } = self.clone();
-        fields! { "queue" => queue.to_value(), "version" => version, "scene" => scene, "settings" => settings }.into()
+        let Self { queue, rules, opening } = self;
+        fields! { "queue" => queue.to_value(), "rules" => rules.to_value(), "opening" => opening.to_value() }.into()
     }
 
     fn from_value(value: &Value) -> Result<Self> {
         Ok(Self {
             queue: Wire::from_value(value.get("queue"))?,
-            version: Wire::from_value(value.get("version"))?,
-            scene: Wire::from_value(value.get("scene"))?,
-            settings: Wire::from_value(value.get("settings"))?,
+            rules: Wire::from_value(value.get("rules"))?,
+            opening: Arc::new(Wire::from_value(value.get("opening"))?),
         })
     }
 }
@@ -113,22 +135,33 @@ impl Wire for Entry {
 #[derive(Clone, Debug)]
 pub(crate) struct Seat {
     pub room: RoomName,
-    pub pool: Arc<Pool>,
+    pub opening: Arc<Opening>,
     pub reservation: Reservation,
+    /// The room that the player will want to come back to.
+    pub party: Option<RoomName>,
+    /// An earlier join has been given it.
+    pub is_repeat: bool,
 }
 
 impl Wire for Seat {
     fn to_value(&self) -> Value {
-        let Self { room, pool, reservation } = self;
-        fields! { "room" => room.qualified(), "pool" => pool.to_value(), "reservation" => reservation.to_value() }
-            .into()
+        let seat = fields! {
+            "room" => self.room.qualified(),
+            "opening" => self.opening.to_value(),
+            "reservation" => self.reservation.to_value(),
+            "party" => self.party.as_ref().map(RoomName::qualified).to_value(),
+            "isRepeat" => self.is_repeat,
+        };
+        seat.into()
     }
 
     fn from_value(value: &Value) -> Result<Self> {
         Ok(Self {
             room: room_in(value.get("room")).ok_or(Error::new(Code::Invalid, "a seat needs a room"))?,
-            pool: Arc::new(Wire::from_value(value.get("pool"))?),
+            opening: Arc::new(Wire::from_value(value.get("opening"))?),
             reservation: Wire::from_value(value.get("reservation"))?,
+            party: room_in(value.get("party")),
+            is_repeat: value.get("isRepeat").as_bool() == Some(true),
         })
     }
 }

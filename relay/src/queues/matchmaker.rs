@@ -1,21 +1,19 @@
 //! The task that makes a game's matches, on the one relay that holds its queues.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use baton_internal::matching::find_matches;
 use baton_internal::{Code, Error, Result, Value};
 use futures_util::StreamExt;
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::BoxFuture;
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet, spawn_blocking};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 use tracing::warn;
 
-use super::entry::{Key, Pool, Seat};
-use super::waitlist::{Arrival, Line, WaiterId, Waitlist};
+use super::entry::{Key, Seat};
+use super::waitlist::{Arrival, Found, Line, Waitlist};
 use crate::config::Config;
 use crate::connection::{come_back, restarting};
 use crate::lock;
@@ -27,8 +25,6 @@ use crate::storage::{Lease, Storage, Unavailable, Write, unix_millis};
 const ROUND: Duration = Duration::from_millis(200);
 /// Matches for which a room's code is being found at a time.
 const AT_ONCE: usize = 32;
-/// For a party's room to say that it will stay. A slow one must not hold up other matches.
-const KEEP_PATIENCE: Duration = Duration::from_secs(1);
 /// How long the store's word on who holds the queues is reused, so that a crowd asks once.
 const REFUSAL_AGE: Duration = Duration::from_millis(100);
 
@@ -36,9 +32,6 @@ const REFUSAL_AGE: Duration = Duration::from_millis(100);
 pub(crate) trait Rooms: Send + Sync {
     /// The identities of those who must ask for a match with this room as their party. A room that is not open has none.
     fn party<'a>(&'a self, room: &'a RoomName) -> BoxFuture<'a, Result<Vec<String>>>;
-
-    /// Has a party's room stay open while its players are away, at the cost of `address`.
-    fn keep_open<'a>(&'a self, room: &'a RoomName, address: Option<IpAddr>) -> BoxFuture<'a, ()>;
 
     fn free_code<'a>(&'a self, game: &'a GameName) -> BoxFuture<'a, RoomName>;
 }
@@ -122,9 +115,6 @@ impl Matchmakers {
     }
 }
 
-/// For each team, the waiters of each of its candidates.
-type Found = (Arc<Pool>, Vec<Vec<Vec<WaiterId>>>);
-
 impl Matchmaker {
     /// Waits until all of a matched player's match have come too. It fails with `expired` if the match is off.
     pub async fn arrive(&self, key: &Key) -> Result<Seat> {
@@ -134,9 +124,11 @@ impl Matchmaker {
             Arrival::Early(mut settled) => drop(settled.changed().await),
             Arrival::Unknown => {}
         }
-        let waitlist = lock(&self.waitlist);
+        let mut waitlist = lock(&self.waitlist);
         let off = || Error::new(Code::Expired, "the match is off, or is not this player's");
-        waitlist.seat(key).ok_or_else(|| waitlist.closed().cloned().unwrap_or_else(off))
+        // It came before the match was on, even if an earlier try of its client's was held too.
+        let seat = waitlist.give_seat(key).map(|seat| Seat { is_repeat: false, ..seat });
+        seat.ok_or_else(|| waitlist.closed().cloned().unwrap_or_else(off))
     }
 
     async fn run(
@@ -188,9 +180,7 @@ impl Matchmaker {
             let matchmaker = self.clone();
             let found = spawn_blocking(move || matchmaker.find()).await.unwrap_or_default();
             let call = |(pool, teams): Found| async move {
-                let parties = lock(&self.waitlist).party_rooms(&teams);
-                let kept = join_all(parties.iter().map(|(room, address)| rooms.keep_open(room, *address)));
-                let (room, _) = tokio::join!(rooms.free_code(&self.game), timeout(KEEP_PATIENCE, kept));
+                let room = rooms.free_code(&self.game).await;
                 if is_held() {
                     lock(&self.waitlist).call(unix_millis(), pool, &teams, room);
                 }
@@ -216,15 +206,8 @@ impl Matchmaker {
     }
 
     fn find(&self) -> Vec<Found> {
-        let (lines, mut found) = (lock(&self.waitlist).lines(unix_millis()), Vec::new());
-        for Line { pool, candidates, mut waiters } in lines {
-            for teams in find_matches(&pool.queue, &candidates) {
-                let mut of_team =
-                    |team: Vec<usize>| team.into_iter().map(|at| std::mem::take(&mut waiters[at])).collect();
-                found.push((pool.clone(), teams.into_iter().map(&mut of_team).collect()));
-            }
-        }
-        found
+        let lines = lock(&self.waitlist).lines(unix_millis());
+        lines.into_iter().flat_map(Line::matches).collect()
     }
 }
 

@@ -12,6 +12,6 @@ mod matchmaker;
 mod waiter;
 mod waitlist;
 
-pub(crate) use entry::{Entry, Key, Pool, Seat};
+pub(crate) use entry::{Entry, Key, Opening, Pool, Seat};
 pub(crate) use matchmaker::{Matchmaker, Matchmakers, Rooms};
 pub(crate) use waiter::tell;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use baton_internal::matching::{Candidate, Waiting};
+use baton_internal::matching::{Candidate, Waiting, find_matches};
 use baton_internal::room::Reservation;
 use baton_internal::{Code, Error, Name, Result, Value, Wire, fields};
 use tokio::sync::{mpsc, watch};
@@ -22,8 +22,8 @@ const MOST_REMEMBERED: usize = 100_000;
 const PARTY_AGE: i64 = 2000;
 /// An address whose players have kept so many matches waiting in vain is passed over for the rest of that minute.
 const NO_SHOWS: (u32, i64) = (3, 60_000);
-/// A player who leaves sooner than this after its match was found has kept nobody waiting.
-const CHANGE_OF_MIND: i64 = 1000;
+/// Seats that are held so. Past it, only those that no join has been given yet are.
+const MOST_SEATED: usize = 4096;
 
 pub(super) type WaiterId = u64;
 
@@ -68,10 +68,22 @@ struct Gathering {
 
 /// One pool's players and whole parties that can be matched now.
 pub(super) struct Line {
-    pub pool: Arc<Pool>,
-    pub candidates: Vec<Candidate>,
+    pool: Arc<Pool>,
+    candidates: Vec<Candidate>,
     /// The waiters of each candidate.
-    pub waiters: Vec<Vec<WaiterId>>,
+    waiters: Vec<Vec<WaiterId>>,
+}
+
+/// A match: for each team, the waiters of each of its candidates.
+pub(super) type Found = (Arc<Pool>, Vec<Vec<Vec<WaiterId>>>);
+
+impl Line {
+    pub fn matches(self) -> Vec<Found> {
+        let Self { pool, candidates, mut waiters } = self;
+        let mut of_team = |team: Vec<usize>| team.into_iter().map(|at| std::mem::take(&mut waiters[at])).collect();
+        let matches = find_matches(&pool.queue, &candidates).into_iter();
+        matches.map(|teams| (pool.clone(), teams.into_iter().map(&mut of_team).collect())).collect()
+    }
 }
 
 pub(super) enum Arrival {
@@ -156,14 +168,13 @@ impl Waitlist {
         Ok((id, receiver))
     }
 
-    /// Frees a place, and calls off the match that it was called to. Its client may come back to its wait.
+    /// Frees a place. Its client may come back to its wait, unless it has called a match off by going: it would choose
+    /// first again, and could keep the others apart for ever.
     pub fn remove(&mut self, now: i64, id: WaiterId, why: Error) {
         let Some(waiter) = self.take(id, why) else { return };
-        if let Some((room, has_come)) = &waiter.called {
-            let since = self.call_off(room).unwrap_or(now);
-            if !has_come && now - since >= CHANGE_OF_MIND {
-                return self.count_no_show(now, waiter.address);
-            }
+        if let Some((room, _)) = &waiter.called {
+            self.call_off(room);
+            return self.count_no_show(now, waiter.address);
         }
         if self.absent.len() < MOST_REMEMBERED {
             self.absent.insert(waiter.key, (waiter.pool, waiter.since, now + REMEMBERED));
@@ -232,9 +243,14 @@ impl Waitlist {
         (party.members, party.read_at, party.read_again_at) = (members, read_at, now + PARTY_AGE);
         let refusal = |id: &WaiterId| {
             let waiter = self.waiters.get(id).filter(|waiter| waiter.called.is_none())?;
-            let (size, seats) = (party.members.len(), self.pools.get(&waiter.pool)?.0.queue.team_size() as usize);
+            let queue = &self.pools.get(&waiter.pool)?.0.queue;
+            let (size, seats) = (party.members.len(), queue.team_size() as usize);
             if waiter.identity.as_ref().is_none_or(|identity| !party.members.contains(identity)) {
                 return Some((*id, not_in_party()));
+            }
+            if size > 1 && queue.rating.is_some() && queue.teams.is_empty() {
+                let why = "a rated queue without teams takes no party, whose players would be opponents";
+                return Some((*id, Error::new(Code::Full, why)));
             }
             let too_large = || Error::new(Code::Full, format!("a party of {size} does not fit a team of {seats}"));
             (size > seats).then(|| (*id, too_large()))
@@ -276,12 +292,6 @@ impl Waitlist {
         self.pools.values().map(line).collect()
     }
 
-    /// The rooms of these candidates' parties, and an address that each counts against.
-    pub fn party_rooms(&self, teams: &[Vec<Vec<WaiterId>>]) -> Vec<(RoomName, Option<IpAddr>)> {
-        let firsts = teams.iter().flatten().filter_map(|candidate| self.waiters.get(candidate.first()?));
-        firsts.filter_map(|waiter| Some((waiter.party.clone()?, waiter.address))).collect()
-    }
-
     /// Calls the candidates of each team to a match in `room`, unless any has changed since it was in a line.
     pub fn call(&mut self, now: i64, pool: Arc<Pool>, teams: &[Vec<Vec<WaiterId>>], room: RoomName) {
         let is_unchanged =
@@ -302,13 +312,11 @@ impl Waitlist {
         self.gatherings.insert(room, Gathering { pool, seats, since: now, settled: watch::Sender::new(()) });
     }
 
-    /// Its players keep the time that they have waited, and so are at the head of the queue. Returns when it was called.
-    fn call_off(&mut self, room: &RoomName) -> Option<i64> {
-        let gathering = self.gatherings.remove(room)?;
-        for (id, _) in &gathering.seats {
-            self.waiters.get_mut(id).into_iter().for_each(|waiter| waiter.called = None);
+    /// Its players keep the time that they have waited, and so are at the head of the queue.
+    fn call_off(&mut self, room: &RoomName) {
+        for (id, _) in self.gatherings.remove(room).into_iter().flat_map(|gathering| gathering.seats) {
+            self.waiters.get_mut(&id).into_iter().for_each(|waiter| waiter.called = None);
         }
-        Some(gathering.since)
     }
 
     fn count_no_show(&mut self, now: i64, address: Option<IpAddr>) {
@@ -318,7 +326,9 @@ impl Waitlist {
     /// Takes note that a matched player's join has come. With the last one, the match is on.
     pub fn arrive(&mut self, now: i64, key: &Key) -> Arrival {
         let called = self.by_key.get(key).and_then(|id| self.waiters.get_mut(id)?.called.as_mut());
-        let Some((room, has_come)) = called else { return self.seat(key).map_or(Arrival::Unknown, Arrival::Seated) };
+        let Some((room, has_come)) = called else {
+            return self.give_seat(key).map_or(Arrival::Unknown, Arrival::Seated);
+        };
         *has_come = true;
         let room = room.clone();
         let Some(gathering) = self.gatherings.get(&room) else { return Arrival::Unknown };
@@ -330,19 +340,22 @@ impl Waitlist {
         for (id, team) in seats {
             let Some(waiter) = self.take(id, Error::new(Code::Left, "the match is on")) else { continue };
             let reservation = Reservation { queue: pool.queue.name.clone(), team, players, min_players };
-            let seat = Seat { room: room.clone(), pool: pool.clone(), reservation };
+            let (room, opening) = (room.clone(), pool.opening.clone());
+            let seat = Seat { room, opening, reservation, party: waiter.party, is_repeat: false };
             self.seated.insert(waiter.key, (seat, now + REMEMBERED));
         }
         self.begun += 1;
-        self.seat(key).map_or(Arrival::Unknown, Arrival::Seated)
+        self.give_seat(key).map_or(Arrival::Unknown, Arrival::Seated)
     }
 
     fn is_awaited(&self, id: WaiterId) -> bool {
         self.waiters.get(&id).is_some_and(|waiter| matches!(waiter.called, Some((_, false))))
     }
 
-    pub fn seat(&self, key: &Key) -> Option<Seat> {
-        self.seated.get(key).map(|(seat, _)| seat.clone())
+    pub fn give_seat(&mut self, key: &Key) -> Option<Seat> {
+        let (seat, _) = self.seated.get_mut(key)?;
+        let is_repeat = std::mem::replace(&mut seat.is_repeat, true);
+        Some(Seat { is_repeat, ..seat.clone() })
     }
 
     /// Calls off the matches that have waited for `patience`, and forgets what has had its time.
@@ -358,7 +371,8 @@ impl Waitlist {
                 self.count_no_show(now, waiter.and_then(|waiter| waiter.address));
             }
         }
-        self.seated.retain(|_, (_, until)| now < *until);
+        let has_space = self.seated.len() <= MOST_SEATED;
+        self.seated.retain(|_, (seat, until)| now < *until && (has_space || !seat.is_repeat));
         self.absent.retain(|_, (.., until)| now < *until);
         self.no_shows.retain(|_, (_, since)| now - *since < NO_SHOWS.1);
     }
@@ -387,7 +401,10 @@ impl Waitlist {
             _ => None,
         };
         let seat = |seat: &Value| match seat.as_list()? {
-            [key, seat, ..] => Some((Key::from_value(key).ok()?, (Seat::from_value(seat).ok()?, until))),
+            // The relay that gave it may have stopped before its room was open.
+            [key, seat, ..] => {
+                Some((Key::from_value(key).ok()?, (Seat { is_repeat: false, ..Seat::from_value(seat).ok()? }, until)))
+            }
             _ => None,
         };
         let list = |name| checkpoint.get(name).as_list().unwrap_or_default().iter();
@@ -398,3 +415,6 @@ impl Waitlist {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -8,6 +8,13 @@ use super::{Peer, Relay, eventually, meanwhile, play};
 
 pub const LADDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/sockets/ladder.js");
 
+/// No client is given up on because the machine is busy. The waitlist's own tests have a clock for these limits.
+pub const PATIENT: [&str; 6] = ["--match-timeout", "12000", "--lagging-after", "25000", "--away-after", "30000"];
+
+pub fn patient_relay(flags: &[&str]) -> Relay {
+    Relay::start(&[&PATIENT[..], flags].concat())
+}
+
 /// A guest's secret, or a seat's.
 pub fn secret(name: &str) -> String {
     format!("{name:-<16}")

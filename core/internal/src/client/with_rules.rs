@@ -20,6 +20,12 @@ impl Client {
         Ok(())
     }
 
+    /// What it will say first, for the queue that it waits in before.
+    #[doc(hidden)]
+    pub fn hello(&self) -> &crate::Hello {
+        self.connection.hello()
+    }
+
     /// Sets the command that each following tick takes. Numbers that are not finite count as 0.
     pub fn input(&mut self, now: Millis, command: impl Into<Value>) -> Result {
         self.check_input()?;

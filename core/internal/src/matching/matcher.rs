@@ -12,6 +12,10 @@ use crate::Queue;
 /// Rounds of swaps between teams. Each swap is an improvement, and two rounds nearly always find them all.
 const BALANCING_ROUNDS: usize = 8;
 
+/// Steps of packing for a line, and for each player in it. So a round costs in proportion to those who wait, whatever
+/// queues they describe, and a candidate who has spent the line's steps leaves the next one its own.
+const BUDGET: (u32, u32) = (100_000, 1000);
+
 /// One player, or a party whose players are all there.
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate {
@@ -43,18 +47,19 @@ pub fn find_matches(queue: &Queue, candidates: &[Candidate]) -> Vec<Teams> {
     let line: Vec<Candidate> = places.iter().map(|&place| candidates[place]).collect();
     let mut free = Free::of(&line);
     // A crowd that cannot be matched, such as parties of three for teams of four, asks the same question again and again.
-    let (mut impossible, mut matches) = (HashSet::new(), Vec::new());
+    let (mut impossible, mut matches, mut budget) = (HashSet::new(), Vec::new(), BUDGET.0);
 
     for (turn, first) in line.iter().enumerate() {
         if !free.take(turn) {
             continue;
         }
+        budget = budget.saturating_add(BUDGET.1 * first.players);
         let waits = first.waited.max(0.0) / queue.wait.max(0.001);
         let mut near = free.near(first.rating, queue.gap * waits.exp2(), queue.players - first.players);
         let order =
             Order::new(queue, first.players, waits, near.iter().map(|(size, turns)| (*size, turns.len() as u32)));
         let is_hopeless = !order.has_enough_players() || impossible.contains(&order);
-        let Some(counts) = (!is_hopeless).then(|| packing::pack(&order)).flatten() else {
+        let Some(counts) = (!is_hopeless).then(|| packing::pack(&order, &mut budget)).flatten() else {
             impossible.extend((!is_hopeless).then_some(order));
             free.put_back(turn);
             continue;

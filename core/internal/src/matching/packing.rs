@@ -42,12 +42,17 @@ impl Order {
 }
 
 /// For each team, how many parties of each size it gets. The smallest team is as large as it can be.
-pub(super) fn pack(order: &Order) -> Option<Vec<Vec<u32>>> {
-    let (teams, size) = (order.teams as u32, order.team_size);
+///
+/// Its steps are taken from `budget`, and it gives up when that is spent.
+pub(super) fn pack(order: &Order, budget: &mut u32) -> Option<Vec<Vec<u32>>> {
+    let (teams, size) = (order.teams as u32, order.team_size.min(order.players()));
     let smallest = (u32::from(order.least >= teams)..=size.min(order.players() / teams)).rev();
     let bounds =
         smallest.flat_map(|low| (size.min(low + 1)..=size.min(low + order.spread)).map(move |high| (low, high)));
-    bounds.filter(|&(_, high)| high >= order.first && high * teams >= order.least).find_map(|(low, high)| {
+    for (low, high) in bounds.filter(|&(_, high)| high >= order.first && high * teams >= order.least) {
+        // Setting a search up takes a step for each team.
+        *budget = budget.checked_sub(teams)?;
+        let steps = STEPS.min(*budget);
         let mut search = Search {
             order,
             low,
@@ -55,10 +60,15 @@ pub(super) fn pack(order: &Order) -> Option<Vec<Vec<u32>>> {
             left: order.supply.iter().map(|&(_, count)| count).collect(),
             taken: vec![vec![0; order.supply.len()]; order.teams],
             dead_ends: HashSet::new(),
-            steps: STEPS,
+            steps,
         };
-        search.fill(0, 0, order.first, order.first).then_some(search.taken)
-    })
+        let is_packed = search.fill(0, 0, order.first, order.first);
+        *budget -= steps - search.steps;
+        if is_packed {
+            return Some(search.taken);
+        }
+    }
+    None
 }
 
 /// A search for teams of `low` to `high` players. It tries large parties first, since they are the hardest to place.
@@ -97,5 +107,24 @@ impl Search<'_> {
             self.order.players() - total >= to_fill * self.low && total + to_fill * self.high >= self.order.least;
         is_possible
             && (to_fill == 0 || self.dead_ends.insert((team, self.left.clone())) && self.fill(team + 1, 0, 0, total))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_choices_of_team_sizes_share_one_budget() {
+        let mut queue = Queue::new("wide", 1023);
+        (queue.teams, queue.min_players) = ((0..11).map(|team| team.to_string().into()).collect(), Some(11));
+        let order = |alone| Order::new(&queue, 10, 1000.0, (2..10).rev().map(|size| (size, 1)).chain([(1, alone)]));
+
+        // Ten parties cannot make eleven teams, and there are very many ways to try.
+        let mut budget = 3 * STEPS;
+        assert_eq!(pack(&order(1), &mut budget), None);
+        assert!(budget < 11, "{budget} steps were not counted");
+        assert_eq!(pack(&order(60), &mut budget), None);
+        assert!(pack(&order(60), &mut (3 * STEPS)).is_some());
     }
 }

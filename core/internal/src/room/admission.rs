@@ -86,7 +86,8 @@ pub(super) fn find_seat(state: &State, hello: &Hello, admission: &Admission) -> 
         |wanted: Option<Hash>| state.roster.ended().find(|(key, _)| Some(*key) == wanted).map(|(_, reason)| reason);
     match ended(identity).or(ended(key)) {
         Some(reason) if reason.code == Code::Kicked => return Err(reason.clone()),
-        Some(reason) if hello.resumes() => {
+        // A reservation is good for one seat. Only the relay's own trouble lets it be used again.
+        Some(reason) if hello.resumes() || admission.reservation.is_some() && reason.code != Code::Restart => {
             return Err(Error::new(Code::Expired, format!("the seat is gone: {}", reason.message)));
         }
         _ if hello.resumes() => return Err(Error::new(Code::Expired, "the seat is gone: join again")),
@@ -134,6 +135,8 @@ pub(super) struct Context<'a> {
     pub ledger: &'a Ledger,
     /// The player who gives up its seat if this join succeeds.
     pub leaving: Option<&'a Player>,
+    /// The room is kept open for this player, who has been away in a match.
+    pub is_awaited: bool,
 }
 
 /// Checks a join for a new seat.
@@ -158,12 +161,13 @@ pub(super) fn check_join(state: &State, context: &Context, hello: &Hello, admiss
     }
     let asks_to_persist = info.is_some() && options.persist && rules.is_some_and(|rules| rules.persist.is_none());
     let names_scene = !options.scene.as_str().is_empty() && (rules.is_none() || !room.scene.is_empty());
-    check_label(Code::Scene, &room.scene, &options.scene, names_scene)?;
+    // A match's players have agreed on their first scene, and the rules may have gone on to another.
+    check_label(Code::Scene, &room.scene, &options.scene, names_scene && reservation.is_none())?;
     if context.leaving.is_some_and(|player| player.spectator == options.spectate) {
         check_unlocked(state)
     } else if options.spectate {
         check_place_to_watch(state, context.onlookers)
-    } else if reservation.is_some() {
+    } else if reservation.is_some() || context.is_awaited {
         check_capacity(state, room.max_players)
     } else {
         check_free_seat(state, room.max_players)

@@ -78,6 +78,7 @@ pub(super) fn save(
         provisional: state.lobby.is_provisional(),
         visited_at: state.lobby.visited_at(),
         kept_until: None,
+        awaited: Vec::new(),
         seats: state.roster.seats().map(save_seat).collect(),
         entities: state.entities.top_down().map(|entity| save_entity(entity, ledger)).collect(),
         epoch: state.entities.epoch(),

@@ -176,6 +176,11 @@ impl Hello {
         Ok(Self { options: Wire::from_value(&value)?, encoding, claim: Wire::from_value(&value)? })
     }
 
+    /// The number that tells the rules which it offers to host from others.
+    pub fn hosted_rules(&self) -> Option<u64> {
+        self.claim.hz.and(self.claim.rules)
+    }
+
     /// What its seat will be resumed with.
     pub fn secret(&self) -> Option<&Secret> {
         self.claim.secret.as_ref()

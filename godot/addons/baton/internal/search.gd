@@ -148,7 +148,9 @@ func _welcome(now: float, message: Dictionary) -> void:
 
 
 func _disconnected(now: float, cause: BatonError) -> void:
-	if cause.code == "expired" and not welcome and leave_by == INF:
+	# A first join gives up at once on a relay that it cannot reach, but this one is restarting.
+	var is_off: bool = cause.code == "expired" or cause.code == "unreachable" and not _ever_opened
+	if is_off and not welcome and leave_by == INF:
 		_down_since = INF
 		_enter(Stage.WAITING, INF)
 	else:

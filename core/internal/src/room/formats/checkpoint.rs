@@ -55,6 +55,8 @@ record! {
         pub visited_at: Option<RoomTime>,
         /// Until when it stays open for a party that is away in a match.
         pub kept_until: Option<RoomTime>,
+        /// The identities of that party.
+        pub awaited: Vec<String>,
         pub seats: Vec<SavedSeat>,
         /// Each after its parent.
         pub entities: Vec<SavedEntity>,

@@ -36,19 +36,26 @@ impl Room {
         Ok(())
     }
 
-    /// Keeps the room open for this `long`, even with nobody in it, so that a party can come back from its match.
+    /// Keeps the room open for this `long`, even with nobody in it, until its players are back from their match.
     pub fn keep_open(&mut self, now: Millis, long: Millis) {
         if !self.persists() {
             let until = self.clock(now) + long;
             (self.backend.kept_until, self.backend.reserved_until) = (Some(until), Some(until));
             self.alarm.set(until);
+            let players = self.state.roster.players().filter(|player| !player.spectator && !player.passive);
+            let mut awaited: Vec<String> = players.filter_map(|player| player.identity.clone()).collect();
+            // Some may have gone to the match already.
+            self.backend.awaited.retain(|earlier| !awaited.contains(earlier));
+            awaited.append(&mut self.backend.awaited);
+            awaited.truncate(self.state.limits().max_players as usize);
+            self.backend.awaited = awaited;
         }
     }
 
     /// Ends a room that its players never came to.
     pub(super) fn watch_reservation(&mut self, now: RoomTime) {
         if self.backend.reserved_until.take_if(|until| self.alarm.is_due(now, *until)).is_some() {
-            self.backend.kept_until = None;
+            (self.backend.kept_until, self.backend.awaited) = (None, Vec::new());
             self.end_if_deserted(now);
         }
     }
@@ -92,7 +99,8 @@ impl Room {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::RoomConfig;
+    use crate::room::Reservation;
+    use crate::{Admission, ConnId, Hello, RoomConfig};
 
     #[test]
     fn a_room_that_nobody_comes_to_ends_after_ten_minutes() {
@@ -120,5 +128,63 @@ mod tests {
         visit(&mut room);
         assert!(room.poll_transmit(4999.0).is_none() && !room.is_empty());
         assert!(room.poll_transmit(5000.0).is_none() && room.is_empty());
+    }
+
+    fn join(room: &mut Room, name: &str, reservation: Option<Reservation>) -> Result<ConnId> {
+        let hello = Hello::decode(format!(r#"{{"baton":1,"scene":"hall","secret":"{name:-<16}"}}"#).as_bytes())?;
+        room.connect(0.0, &hello, Admission { identity: Some(name.into()), reservation, ..Admission::default() })
+    }
+
+    fn leave(room: &mut Room, name: &str) {
+        let id = room.players().find(|player| player.identity.as_deref() == Some(name)).unwrap().id;
+        room.remove_player(room.clock(0.0), id, Error::new(Code::Left, "the player left"));
+        while room.poll_transmit(0.0).is_some() {}
+    }
+
+    fn duel() -> Option<Reservation> {
+        Some(Reservation { queue: "duel".into(), players: 2, min_players: 2, ..Reservation::default() })
+    }
+
+    fn new_room() -> Room {
+        Room::new(0.0, "den", RoomConfig::default(), None, 1)
+    }
+
+    #[test]
+    fn a_reservation_reaches_its_seat_again_but_takes_no_second_one() {
+        let room = &mut new_room();
+        for name in ["ann", "bo", "ann"] {
+            join(room, name, duel()).unwrap();
+        }
+        assert_eq!(room.players().count(), 2);
+        leave(room, "ann");
+        assert_eq!(join(room, "ann", duel()).unwrap_err().code, Code::Expired);
+    }
+
+    #[test]
+    fn a_matched_player_comes_in_after_the_scene_has_changed() {
+        let room = &mut new_room();
+        join(room, "ann", duel()).unwrap();
+        room.state.lobby.edit(|info| info.scene = "cave".into());
+        join(room, "bo", duel()).unwrap();
+    }
+
+    #[test]
+    fn a_party_passes_the_lock_of_its_room_which_is_kept_only_until_all_are_back() {
+        let room = &mut new_room();
+        for name in ["ann", "bo"] {
+            join(room, name, None).unwrap();
+        }
+        room.state.lobby.edit(|info| info.locked = true);
+        for name in ["ann", "bo"] {
+            room.keep_open(0.0, 5000.0);
+            leave(room, name);
+        }
+        let room = &mut Room::restore(0.0, &room.checkpoint(0.0).unwrap(), RoomConfig::default(), None, 1).unwrap();
+        assert_eq!(join(room, "cy", None).unwrap_err().code, Code::Locked);
+        for (name, is_last) in [("ann", false), ("bo", true)] {
+            join(room, name, None).unwrap();
+            leave(room, name);
+            assert_eq!(room.is_empty(), is_last);
+        }
     }
 }

@@ -94,7 +94,9 @@ impl Room {
             || self.state.roster.seats().any(|(_, seat)| seat.key.is_some());
         let parts = (&self.broadcast.replicator, self.author.port());
         is_wanted.then(|| {
-            SavedRoom { kept_until, ..checkpoint::save(self.clock(now), &self.state, parts, &self.ledger) }.encode()
+            let awaited = self.backend.awaited.clone();
+            SavedRoom { kept_until, awaited, ..checkpoint::save(self.clock(now), &self.state, parts, &self.ledger) }
+                .encode()
         })
     }
 
@@ -133,6 +135,7 @@ impl Room {
         }
         let mut room = Self::open(now - time.millis(), &saved.info.name, config, seed);
         (room.backend.kept_until, room.backend.reserved_until) = (saved.kept_until, saved.kept_until);
+        room.backend.awaited = std::mem::take(&mut saved.awaited);
         if dedicated || saved.info.mode == Mode::Hosted {
             room.author = Author::Rules(Box::default());
         }
@@ -221,6 +224,7 @@ impl Room {
                 if spare.is_some() && !terms.under_rules {
                     self.make_way(now);
                 }
+                self.backend.note_return(admission.identity.as_ref());
                 let id = self.join(now, hello, &admission, key, terms);
                 return self.attach(now, id, hello, admission.lossy, false);
             }
@@ -266,6 +270,7 @@ impl Room {
             onlookers: self.broadcast.plain.onlookers(),
             ledger: &self.ledger,
             leaving,
+            is_awaited: self.backend.awaits(admission.identity.as_ref()),
         };
         admission::check_join(&self.state, &context, hello, admission)
     }

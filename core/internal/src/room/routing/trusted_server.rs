@@ -39,7 +39,14 @@ impl Room {
             return Err(Error::new(Code::Full, "this room has begun without a trusted server"));
         }
         let blank = State::new(&self.info().name, self.state.limits().clone());
-        let context = Context { port: None, options: &self.options, onlookers: 0, ledger: &self.ledger, leaving: None };
+        let context = Context {
+            port: None,
+            options: &self.options,
+            onlookers: 0,
+            ledger: &self.ledger,
+            leaving: None,
+            is_awaited: false,
+        };
         let terms = admission::check_join(&blank, &context, &hello, &admission)?;
         if is_used {
             self.start_afresh(now, blank.lobby);
