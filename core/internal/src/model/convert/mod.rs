@@ -8,8 +8,7 @@ pub(crate) mod keys;
 pub(crate) mod object;
 
 pub(crate) use describe::{operations, record};
-use keys::keys;
-use object::{ObjectReader, ObjectWriter};
+pub(crate) use object::take;
 
 use crate::model::time::Time;
 use crate::model::words::Word;
@@ -97,11 +96,6 @@ pub(crate) fn entries(value: &Value) -> Result<&[(Name, Value)]> {
     value.as_map().ok_or_else(|| expected("an object"))
 }
 
-/// Reads one key of an object.
-pub(crate) fn take<T: Wire + Default>(object: &Value, key: &'static str) -> Result<T> {
-    Fault::checked(|fault| Some(ObjectReader::new(object, keys::Keys(key), fault).field()))
-}
-
 macro_rules! scalars {
     ($($type:ty: $what:literal, |$it:ident| $write:expr, |$value:ident| $read:expr, $blank:expr;)*) => {$(
         impl Wire for $type {
@@ -165,22 +159,6 @@ fn parse_word(value: &Value, words: &[&str], fault: &mut Fault) -> Option<usize>
 pub(crate) fn find_word(value: &Value, words: &[&str]) -> Option<usize> {
     let given = value.as_str()?.trim_ascii();
     words.iter().position(|word| given.eq_ignore_ascii_case(word))
-}
-
-impl Wire for Error {
-    fn to_value(&self) -> Value {
-        let mut object = ObjectWriter::new(keys!(code message));
-        object.field(&self.code);
-        object.field(&self.message);
-        object.finish()
-    }
-
-    from_value_by_parse!();
-
-    fn parse(value: &Value, fault: &mut Fault) -> Option<Self> {
-        let mut object = ObjectReader::new(value, keys!(code message), fault);
-        Some(Self { code: object.field(), message: object.field() })
-    }
 }
 
 impl<C> Wire for Time<C> {

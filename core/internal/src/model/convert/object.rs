@@ -2,10 +2,10 @@
 //!
 //! What does not depend on a field's type is kept out of line, so that the browser's module has it once.
 
-use super::keys::Keys;
-use super::{Fault, Wire};
+use super::keys::{Keys, keys};
+use super::{Fault, Wire, from_value_by_parse};
 use crate::model::value::{same_name, shared_name};
-use crate::{Fields, Name, Value};
+use crate::{Error, Fields, Name, Result, Value};
 
 pub(crate) struct ObjectReader<'a> {
     entries: &'a [(Name, Value)],
@@ -90,5 +90,26 @@ impl ObjectWriter {
     #[inline(never)]
     pub fn finish(self) -> Value {
         Fields::listed(self.entries).into()
+    }
+}
+
+/// Reads one key of an object.
+pub(crate) fn take<T: Wire + Default>(object: &Value, key: &'static str) -> Result<T> {
+    Fault::checked(|fault| Some(ObjectReader::new(object, Keys(key), fault).field()))
+}
+
+impl Wire for Error {
+    fn to_value(&self) -> Value {
+        let mut object = ObjectWriter::new(keys!(code message));
+        object.field(&self.code);
+        object.field(&self.message);
+        object.finish()
+    }
+
+    from_value_by_parse!();
+
+    fn parse(value: &Value, fault: &mut Fault) -> Option<Self> {
+        let mut object = ObjectReader::new(value, keys!(code message), fault);
+        Some(Self { code: object.field(), message: object.field() })
     }
 }

@@ -162,7 +162,7 @@ impl Value {
             Self::Map(entries) => {
                 let mut entries = entries.to_vec();
                 entries.iter_mut().enumerate().for_each(|(index, (_, value))| *value = change(index, value));
-                Fields::listed(entries).into()
+                Self::Map(entries.into())
             }
             other => other.clone(),
         }
