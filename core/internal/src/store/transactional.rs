@@ -220,6 +220,10 @@ impl<T> Store<T> {
 
     /// Adds an entity with no fields yet.
     pub fn insert(&mut self, time: RoomTime, id: Id, mut meta: Meta, payer: Option<Id>, data: T) {
+        // A snapshot comes from another machine, and may name an id twice. The first keeps it.
+        if self.tree.get(id).is_some() {
+            return;
+        }
         meta.kind = shared_name(&meta.kind);
         let record = Record::new(time, 0, self.retired);
         let entity =

@@ -12,6 +12,8 @@
 //!
 //! Version 1 kept the rules' timers in one list. Version 2 has a field for each.
 
+use std::collections::HashSet;
+
 use sha2::{Digest, Sha256};
 
 use super::stored::{
@@ -24,6 +26,8 @@ use crate::{Audience, Code, Error, Id, Millis, Name, Result, RoomTime, Schema, T
 
 const MAGIC: &[u8; 8] = b"BATONCP\n";
 const VERSION: u32 = 2;
+/// More than any room has counted, and far enough from overflow to count on from.
+const MOST_COUNTED: u64 = 1 << 53;
 
 /// The hash of a secret or a password.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -216,10 +220,34 @@ impl SavedRoom {
         let (_, body) = whole.ok_or_else(|| damaged("its checksum does not match"))?;
         let mut room =
             Value::decode(body).and_then(|value| Self::from_value(&value)).map_err(|error| damaged(&error.message))?;
+        room.check_consistent()?;
         if version == 1 {
             room.split_timers()?;
         }
         Ok(room)
+    }
+
+    /// The checksum shows only that it is as it was written. This checks what a room takes for granted of its parts.
+    fn check_consistent(&self) -> Result {
+        let require = |holds: bool, fault| if holds { Ok(()) } else { Err(damaged(fault)) };
+        let mut entities = HashSet::new();
+        for SavedEntity { meta, update, .. } in &self.entities {
+            let has_parent = meta.options.parent.is_none_or(|parent| entities.contains(&parent));
+            require(has_parent, "an entity does not follow its parent")?;
+            require(entities.insert(update.id), "two entities have one id")?;
+        }
+        let (mut members, mut seats) = (HashSet::new(), HashSet::new());
+        require(self.players.iter().chain(&self.visitors).all(|it| members.insert(it.id)), "two players have one id")?;
+        require(self.seats.iter().all(|seat| seats.insert(seat.id)), "a player has two seats")?;
+
+        let sessions = self.seats.iter().filter_map(|seat| seat.session.as_ref());
+        let mut counters = [self.epoch, self.rules.epoch, self.rules.consumed]
+            .into_iter()
+            .chain(self.entities.iter().map(|entity| entity.meta.epoch))
+            .chain(sessions.clone().flat_map(|session| [session.received, session.acked]))
+            .chain(sessions.flat_map(|session| &session.weights).map(|&weight| weight as u64));
+        require(counters.all(|counter| counter <= MOST_COUNTED), "a counter is above 2^53")?;
+        require((0.0..=MOST_COUNTED as f64).contains(&self.time.millis()), "its time is out of range")
     }
 
     /// From version 1 to 2.
