@@ -1,24 +1,28 @@
 //! What the fuzz targets do with an input. The tests run every file in `seeds/` through the same code,
 //! so a finding becomes a test by being copied there.
 //!
-//! With cargo-fuzz and stable Rust, for the target `room`, `client`, `psnl` or `route`:
+//! With cargo-fuzz and stable Rust, for the target `room`, `client`, `psnl`, `route`, `checkpoint` or `script`:
 //!
 //! ```sh
 //! mkdir -p fuzz/corpus/room
 //! cargo fuzz run -s none --features libfuzzer room fuzz/corpus/room fuzz/seeds/room -- -max_total_time=600 -timeout=10
 //! ```
 
+mod checkpoint;
 mod client;
 mod mutate;
 mod psnl;
 mod room;
 mod route;
+mod script;
 
+pub use checkpoint::checkpoint;
 pub use client::client;
 pub use mutate::Donors;
 pub use psnl::psnl;
 pub use room::room;
 pub use route::route;
+pub use script::script;
 
 /// The first 40 lines. A line feed is also a tag of the binary encoding, so there it is written as a
 /// record separator (30).
@@ -59,5 +63,15 @@ mod tests {
     #[test]
     fn no_seed_makes_a_route_lose_or_double_a_message() {
         replay("route", super::route);
+    }
+
+    #[test]
+    fn no_seed_makes_a_restored_room_panic() {
+        replay("checkpoint", super::checkpoint);
+    }
+
+    #[test]
+    fn no_seed_sets_a_scripts_room_and_its_players_apart() {
+        replay("script", super::script);
     }
 }

@@ -9,17 +9,22 @@ impl Rules for NoRules {}
 
 /// Strangers speak to a room in which an honest player of each encoding must play on unharmed.
 ///
-/// Each line is a letter and a message: `j`, `k` and `b` from a JSON, a lossy JSON and a binary session,
-/// `p` from a plain peer, `h` a hello, `q` what is said to or by a queue. `x` cuts the JSON session, and `w` waits three seconds. A first line `r`
-/// gives the room rules; with `l` the JSON session leads the room, and with `o` it hosts it too. In text, `"@j"`,
-/// `"@k"` and `"@h"` stand for players' ids, `"@1"` and `"@2"` for entity ids that the JSON session may use, and
-/// `"@b"` for an honest player's ball: no fuzzer would guess them.
+/// Each line is a letter and a message: `j`, `k` and `b` from a JSON, a lossy JSON and a binary session, `p` from a plain
+/// peer, `h` a hello, `s` a trusted server's hello, `q` what is said to or by a queue. `x` cuts the JSON session, and `w`
+/// waits three seconds.
+///
+/// A first line `r` gives the room rules. With `l` the JSON session leads the room, with `o` it hosts it too, and with
+/// `t` it is the room's trusted server.
+///
+/// In text, `"@j"`, `"@k"` and `"@h"` stand for players' ids, `"@1"` and `"@2"` for entity ids that the JSON session may
+/// use, and `"@b"` for an honest player's ball: no fuzzer would guess them.
 pub fn room(input: &[u8]) {
     let setting = if let [letter, b'\n', ..] = input { *letter } else { 0 };
     let mut sim =
         if setting == b'r' { Sim::dedicated(NoRules, Network::default(), 1) } else { Sim::new(Network::default(), 1) };
-    let leads = matches!(setting, b'l' | b'o');
-    let first = leads.then(|| connect(&mut sim, Encoding::Json, false, setting == b'o'));
+    let leads = matches!(setting, b'l' | b'o' | b't');
+    let mut has_server = setting == b't';
+    let first = leads.then(|| connect(&mut sim, Encoding::Json, false, setting));
     let honest = [sim.join("binary"), sim.add(JoinOptions::default())];
     sim.act(honest[1], |client, _| client.set_encoding(Encoding::Json));
     sim.await_join(honest[1]).expect("there are seats");
@@ -29,9 +34,9 @@ pub fn room(input: &[u8]) {
         .act(honest[0], |client, now| client.spawn(now, "ball", fields! { "x" => 1 }, claimable))
         .unwrap_or_default();
 
-    let (json, json_id) = first.unwrap_or_else(|| connect(&mut sim, Encoding::Json, false, false));
-    let (lossy, lossy_id) = connect(&mut sim, Encoding::Json, true, false);
-    let (binary, _) = connect(&mut sim, Encoding::Binary, false, false);
+    let (json, json_id) = first.unwrap_or_else(|| connect(&mut sim, Encoding::Json, false, 0));
+    let (lossy, lossy_id) = connect(&mut sim, Encoding::Json, true, 0);
+    let (binary, _) = connect(&mut sim, Encoding::Binary, false, 0);
     let now = sim.now();
     let plain = sim.room_mut().connect_plain(now).expect("there are seats");
     let names = [
@@ -56,6 +61,7 @@ pub fn room(input: &[u8]) {
             b'b' => room.handle_message(now, binary, message),
             b'p' => room.handle_message(now, plain, text.as_bytes()),
             b'h' => drop(Hello::decode(message).and_then(|hello| room.connect(now, &hello, Admission::default()))),
+            b's' => has_server |= Hello::decode(message).and_then(|hello| room.connect(now, &hello, server())).is_ok(),
             b'q' => queue(message),
             b'x' => room.handle_disconnect(now, json, false),
             b'w' => sim.run(3000.0),
@@ -66,16 +72,25 @@ pub fn room(input: &[u8]) {
     sim.run(150.0);
     for who in honest {
         sim.drawn_by(who, ball);
-        if !(leads && sim.client(who).error().is_some_and(|error| error.code == Code::Kicked)) {
+        // A leader may kick, and a room begins and ends with its trusted server.
+        let end = sim.client(who).error().map(|error| error.code);
+        if !(leads && end == Some(Code::Kicked) || has_server && end == Some(Code::Closed)) {
             check_unharmed(&sim, who);
         }
     }
 }
 
-fn connect(sim: &mut Sim, encoding: Encoding, lossy: bool, hosts: bool) -> (ConnId, Id) {
-    let hz = if hosts { "30" } else { "null" };
+fn server() -> Admission {
+    let mut admission = Admission::default();
+    admission.claims = fields! { "server" => true }.into();
+    admission
+}
+
+fn connect(sim: &mut Sim, encoding: Encoding, lossy: bool, setting: u8) -> (ConnId, Id) {
+    let hz = if setting == b'o' { "30" } else { "null" };
     let hello = format!(r#"{{"baton":1,"hz":{hz},"rules":1,"secret":"sixteen letters {encoding:?} {lossy}"}}"#);
-    let (mut hello, mut admission) = (Hello::decode(hello.as_bytes()).expect("valid"), Admission::default());
+    let mut hello = Hello::decode(hello.as_bytes()).expect("valid");
+    let mut admission = if setting == b't' { server() } else { Admission::default() };
     (hello.encoding, admission.lossy) = (encoding, lossy);
     let now = sim.now();
     let connection = sim.room_mut().connect(now, &hello, admission).expect("there are seats");

@@ -1,6 +1,6 @@
 //! A client's bytes on a connection that has both a WebSocket and WebTransport.
 
-use baton_transports::webtransport::{Input, Output, Route};
+use baton_transports::webtransport::{Input, Offer, Output, Route};
 use bytes::{Buf, Bytes};
 
 /// A line that starts with `s` comes on the stream, behind its number, and one with `d` as a datagram. With `>` the
@@ -24,7 +24,10 @@ pub fn route(input: &[u8]) {
             _ => route.read_socket(line).map(|input| match input {
                 Input::OnWebTransport => route.use_webtransport(1200),
                 Input::OnSocket => route.use_socket(),
-                Input::Offer(_) => route.forget_link(),
+                Input::Offer(offer) => {
+                    serde_json::from_slice::<Offer>(&offer).ok();
+                    route.forget_link();
+                }
                 Input::Message(_) | Input::Duplicate => {}
             }),
         };
