@@ -73,7 +73,8 @@ impl Chair {
 
     pub fn frame(&mut self, weather: Weather, ledger: &mut Ledger, tally: &Tally) -> Result<()> {
         // Over UDP, a slow reader is a game that has stalled.
-        let stalled = self.stage == Stage::ReadingSlowly && self.protocol == Protocol::Enet;
+        let stalled =
+            self.stage == Stage::ReadingSlowly && matches!(self.protocol, Protocol::Enet | Protocol::WebTransport);
         if !stalled && !matches!(self.stage, Stage::Leaving | Stage::Lost) {
             self.player.listen(ledger)?;
             if weather != Weather::Still {

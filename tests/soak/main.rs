@@ -7,8 +7,14 @@
 //! Every room has a well-behaved player on each protocol, who comes and goes and whose link fails (`chair.rs`), and
 //! a vandal who sends bad input (`vandal.rs`). The run fails if a well-behaved player is harmed (`ledger.rs`,
 //! `players/`), if a replica differs from its room (`table.rs`), or if the relay panics or leaks (`vitals.rs`).
+//!
+//! A league (`league/`) plays a game with rules on the same relay, and another on a cluster that is being restarted
+//! (`cluster.rs`). Idle connections make the relays busy (`throng.rs`).
 
 mod chair;
+#[cfg(unix)]
+mod cluster;
+mod league;
 mod ledger;
 mod path;
 mod players;
@@ -19,6 +25,7 @@ mod raw;
 mod support;
 mod table;
 mod tally;
+mod throng;
 mod truth;
 mod vandal;
 mod venue;
@@ -43,8 +50,8 @@ const LOG: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/soak.log");
 #[derive(Parser)]
 struct Options {
     /// How long the load lasts. The last checks take up to a minute more
-    #[arg(long, default_value_t = 15, value_parser = value_parser!(u32).range(1..=24 * 60))]
-    minutes: u32,
+    #[arg(long, default_value = "15", value_parser = minutes)]
+    minutes: Duration,
 
     /// Rooms at a time. Half last the whole run, and half are replaced after each round
     #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(2..=100))]
@@ -59,6 +66,11 @@ struct Options {
     bench: bool,
 }
 
+fn minutes(text: &str) -> Result<Duration, &'static str> {
+    let minutes = text.parse::<f64>().ok().filter(|minutes| (0.5..=24.0 * 60.0).contains(minutes));
+    minutes.map(|minutes| Duration::from_secs_f64(60.0 * minutes)).ok_or("expected a number from 0.5 to 1440")
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let options = Options::parse();
@@ -66,33 +78,50 @@ async fn main() -> ExitCode {
         println!("Skipped: the soak runs under `cargo bench`, on Linux.");
         return if options.bench { ExitCode::FAILURE } else { ExitCode::SUCCESS };
     }
-    println!("Soaking {} rooms for {} min, with seed {}", options.rooms, options.minutes, options.seed);
-    let mut venue = Venue::open().await;
+    println!("Soaking {} rooms for {:?}, with seed {}", options.rooms, options.minutes, options.seed);
     // One task reads every socket, which is more than tokio's budget allows.
-    let outcome = unconstrained(soak(&mut venue, &options)).await;
-    std::fs::write(LOG, venue.relay.log()).expect("cargo makes this folder");
-    match outcome {
+    match unconstrained(soak_all(&options)).await {
         Ok(()) => {
             println!("Passed.");
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("Failed: {error:#}\nThe relay's log is {LOG}");
+            eprintln!("Failed: {error:#}\nThe relays' logs are in {LOG}");
             ExitCode::FAILURE
         }
     }
 }
 
-async fn soak(venue: &mut Venue, options: &Options) -> Result<()> {
-    let (mut vitals, mut random) = (Vitals::of_idle(&venue.relay)?, Rng::with_seed(options.seed));
-    let end = Instant::now() + Duration::from_secs(60) * options.minutes;
+#[cfg(unix)]
+async fn soak_all(options: &Options) -> Result<()> {
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let (mut cluster, mut venue) = (cluster::Cluster::open().await, Venue::open().await);
+    let (end, mut random) = (Instant::now() + options.minutes, Rng::with_seed(options.seed));
+    let outcome = tokio::try_join!(soak(&mut venue, options, end, random.fork()), cluster.soak(end, random.fork()));
+    std::fs::write(LOG, format!("{}\nThe cluster:\n{}", venue.relay.log(), cluster.log()))?;
+    outcome.map(drop)
+}
+
+#[cfg(not(unix))]
+async fn soak_all(_: &Options) -> Result<()> {
+    anyhow::bail!("the soak runs on Linux")
+}
+
+async fn soak(venue: &mut Venue, options: &Options, end: Instant, mut random: Rng) -> Result<()> {
+    let (mut vitals, url) = (Vitals::of_idle(&venue.relay)?, venue.relay.url());
     let tables = try_join_all((0..options.rooms).map(|number| keep_table(venue, number, end, random.fork())));
-    tokio::try_join!(vitals.watch(&venue.relay, end), tables)?;
+    tokio::try_join!(
+        vitals.watch(&venue.relay, end),
+        tables,
+        league::play("one relay", &url, end, random.fork()),
+        throng::come_and_go(&venue.relay, end),
+        venue.disturb_udp(end, random.fork()),
+    )?;
     println!("\n{}", venue.tally);
-    venue.tally.check_complete()?;
     vitals.check_flat()?;
     vitals.check_idle_again(&venue.relay).await?;
-    venue.close().await
+    venue.close().await?;
+    venue.tally.check_complete()
 }
 
 /// Rooms that last would show a leak for each player, and rooms that pass a leak for each room.
@@ -110,7 +139,7 @@ async fn keep_table(venue: &Venue, number: u32, end: Instant, mut random: Rng) -
             }
             anyhow::Ok(())
         };
-        play.await.with_context(|| format!("in room {name}"))?;
+        play.await.with_context(|| format!("in the room with the scene {name}"))?;
     }
     Ok(())
 }

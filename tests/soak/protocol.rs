@@ -5,12 +5,14 @@ pub enum Protocol {
     Plain,
     Json,
     Binary,
+    /// A WebSocket that moves to WebTransport whenever UDP gets through.
+    WebTransport,
     Enet,
     Psnl,
 }
 
 impl Protocol {
-    pub const ALL: [Self; 5] = [Self::Plain, Self::Json, Self::Binary, Self::Enet, Self::Psnl];
+    pub const ALL: [Self; 6] = [Self::Plain, Self::Json, Self::Binary, Self::WebTransport, Self::Enet, Self::Psnl];
 
     /// Whether a player's seat outlives its connection.
     pub fn resumes(self) -> bool {

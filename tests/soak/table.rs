@@ -19,11 +19,13 @@ use crate::venue::Venue;
 
 const FRAME: Duration = Duration::from_millis(50);
 /// A console goes to another room if the first ten slots are taken, so it waits while this many seats are.
-const CROWDED: usize = 7;
+const CROWDED: usize = 8;
 
 pub struct Table<'a> {
     venue: &'a Venue,
-    name: &'a str,
+    /// Consoles find the room by its scene, and the others by its code.
+    scene: &'a str,
+    code: String,
     /// It is there throughout, on a link that never fails. As the first it leads, so no vandal may kick or lock.
     resident: Session,
     chairs: Vec<Chair>,
@@ -32,16 +34,19 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub async fn open(venue: &'a Venue, name: &'a str, mut random: Rng) -> Result<Self> {
-        // Consoles find the room by its scene.
-        let resident = Session::new(venue.relay.try_join(Join::room(name).scene(name)).await?, random.fork());
-        Ok(Self { venue, name, resident, chairs: Vec::new(), ledger: Ledger::default(), random })
+    pub async fn open(venue: &'a Venue, scene: &'a str, mut random: Rng) -> Result<Self> {
+        // Quick match, and so a console, comes only to a room that is named by a code.
+        let join = Join::create().scene(scene).no_webtransport();
+        let resident = Session::new(venue.relay.try_join(join).await?, random.fork());
+        let code = resident.room.info().name.clone();
+        Ok(Self { venue, scene, code, resident, chairs: Vec::new(), ledger: Ledger::default(), random })
     }
 
     /// No mishap begins after `end`.
     pub async fn play_round(&mut self, end: Instant) -> Result<()> {
         let storm_ends = end.min(Instant::now() + Duration::from_secs(self.random.u64(20..60)));
-        let mut vandal = Vandal::new(self.venue, self.name, self.random.fork());
+        let code = self.code.clone();
+        let mut vandal = Vandal::new(self.venue, &code, self.scene, self.random.fork());
         let storm = async {
             loop {
                 self.frame(if Instant::now() < storm_ends { Weather::Storm } else { Weather::Clearing }).await?;
@@ -80,7 +85,8 @@ impl<'a> Table<'a> {
         let is_free = |protocol: &Protocol| self.chairs.iter().all(|chair| chair.protocol != *protocol);
         let may_join = |protocol: &Protocol| *protocol != Protocol::Psnl || self.seats() < CROWDED;
         if let Some(protocol) = Protocol::ALL.into_iter().filter(is_free).find(may_join) {
-            self.chairs.push(Chair::take(self.venue, protocol, self.name, self.random.fork()).await?);
+            let room = if protocol == Protocol::Psnl { self.scene } else { &self.code };
+            self.chairs.push(Chair::take(self.venue, protocol, room, self.random.fork()).await?);
         }
         Ok(())
     }
@@ -105,7 +111,7 @@ impl<'a> Table<'a> {
             for _ in 0..10 {
                 self.frame(Weather::Still).await?;
             }
-            let truth = Truth::of(&self.venue.relay, self.name).await?;
+            let truth = Truth::of(&self.venue.relay, &self.code).await?;
             let Err(difference) = self.compare(&truth) else { break };
             ensure!(started.elapsed() < PATIENCE, difference.context(format!("after {PATIENCE:?} of stillness")));
         }

@@ -51,8 +51,8 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let mut row = |label: &str, cells: [String; 5]| {
-            writeln!(out, "{label:<18}{}", cells.map(|cell| format!("{cell:>8}")).concat())
+        let mut row = |label: &str, cells: [String; Protocol::ALL.len()]| {
+            writeln!(out, "{label:<18}{}", cells.map(|cell| format!("{cell:>13}")).concat())
         };
         row("", Protocol::ALL.map(|protocol| format!("{protocol:?}")))?;
         for (deed, label) in ROWS {

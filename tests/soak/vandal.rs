@@ -21,17 +21,20 @@ const INVALID: u16 = 4000;
 const LIMIT: u16 = 4001;
 /// A message is not mangled before this, or a plain peer would take a seat for each new id.
 const INTACT_BYTES: usize = 8;
+/// Starts a message about WebTransport on the WebSocket.
+const ROUTE: u8 = 0xFD;
 const PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Vandal<'a> {
     venue: &'a Venue,
     room: &'a str,
+    scene: &'a str,
     random: Rng,
 }
 
 impl<'a> Vandal<'a> {
-    pub fn new(venue: &'a Venue, room: &'a str, random: Rng) -> Self {
-        Self { venue, room, random }
+    pub fn new(venue: &'a Venue, room: &'a str, scene: &'a str, random: Rng) -> Self {
+        Self { venue, room, scene, random }
     }
 
     /// It fails if the relay puts up with what it must refuse.
@@ -50,6 +53,8 @@ impl<'a> Vandal<'a> {
         match protocol {
             Protocol::Psnl => return self.garble_console(address).await,
             Protocol::Enet if choice < 5 => return self.scatter_datagrams(address),
+            Protocol::WebTransport if choice < 10 => return self.scatter_datagrams(self.venue.quic),
+            Protocol::WebTransport => return self.garble_route().await,
             _ if choice < 5 => return self.garble_request(address).await,
             _ => {}
         }
@@ -78,46 +83,31 @@ impl<'a> Vandal<'a> {
         }
     }
 
-    /// Requests that are forbidden, absurd or nearly right, until the relay has had enough.
+    /// Bad requests, until the relay has had enough.
     async fn mangle_requests(&mut self, mut raw: Raw) {
         for _ in 0..20 {
-            let mut message = raw.message(self.request(raw.id));
-            if self.random.u8(..3) == 0 {
-                let at = self.random.usize(INTACT_BYTES.min(message.len() - 1)..message.len());
-                message[at] ^= 1 << self.random.u8(..7);
-            }
-            raw.send(message).await;
+            let message = raw.message(bad_request(&mut self.random, raw.id));
+            raw.send(mangle(&mut self.random, message)).await;
             sleep(PAUSE).await;
         }
     }
 
-    fn request(&mut self, me: Id) -> Value {
-        let (own, other) = (me.0 << 20 | self.random.u64(1..4), self.random.u64(1..1 << 31));
-        let mut requests = [
-            json!({"op": "spawn", "id": own, "kind": "junk", "set": {"x": 1e300}, "options": {"parent": me}}),
-            json!({"op": "spawn", "id": other, "kind": "player"}),
-            json!({"op": "write", "update": {"id": me, "time": -1e15, "set": {"x": "left", "y": [[], {}]}}}),
-            json!({"op": "write", "update": {"id": other, "epoch": 9, "remove": ["x"]}}),
-            json!({"op": "parent", "id": own, "parent": own}),
-            json!({"op": "relevancy", "id": me, "relevancy": {"distance": 1e-6}}),
-            json!({"op": "despawn", "id": 0}),
-            json!({"op": "give", "id": own, "to": other}),
-            json!({"op": "claim", "id": me, "call": 1}),
-            json!({"op": "send", "name": "junk", "call": 2, "options": {"to": "host"}}),
-            json!({"op": "reply", "to": other, "call": 1}),
-            json!({"op": "input", "seq": 1_u64 << 52, "command": null}),
-            json!({"op": "kick", "player": other}),
-            json!({"op": "configure", "settings": {"locked": true}}),
-            json!({"op": "commit", "commit": {"term": 1}}),
-        ];
-        requests[self.random.usize(..requests.len())].take()
+    /// Says that it moves to WebTransport and back, with no session there, and then names a message that it never sent.
+    async fn garble_route(&mut self) -> Result<()> {
+        let mut raw = Raw::join(self.venue, Protocol::Json, self.room).await?;
+        for _ in 0..self.random.usize(..3) {
+            let controls = [&[ROUTE, 0][..], &[ROUTE, 2], &[ROUTE, 1, 0, 0, 0, 0]];
+            raw.send(controls[self.random.usize(..controls.len())].to_vec()).await;
+            sleep(PAUSE).await;
+        }
+        raw.check_refuses([vec![ROUTE, 1, self.random.u8(1..), 0, 0, 0]], INVALID).await
     }
 
     /// A console's hello, whole or not, between runs of noise, on the port for cables or that for emulators.
     async fn garble_console(&mut self, mut address: SocketAddr) -> Result<()> {
         address.set_port(address.port() + self.random.u16(..2));
         let mut tcp = TcpStream::connect(address).await?;
-        let hello = FakeConsole::new(scene_hash(self.room)).update(0.0, &[]);
+        let hello = FakeConsole::new(scene_hash(self.scene)).update(0.0, &[]);
         for _ in 0..20 {
             let length = self.random.usize(..2 * hello.len()).min(hello.len());
             // The relay may hang up at any point.
@@ -162,4 +152,38 @@ async fn hoard(mut raw: Raw) -> Result<()> {
         sleep(PAUSE).await;
     }
     raw.check_refuses([], LIMIT).await
+}
+
+/// A request that is forbidden, absurd or nearly right.
+pub fn bad_request(random: &mut Rng, me: Id) -> Value {
+    let (own, other) = (me.0 << 20 | random.u64(1..4), random.u64(1..1 << 31));
+    let mut requests = [
+        json!({"op": "spawn", "id": own, "kind": "junk", "set": {"x": 1e300}, "options": {"parent": me}}),
+        json!({"op": "spawn", "id": other, "kind": "player"}),
+        json!({"op": "write", "update": {"id": me, "time": -1e15, "set": {"x": "left", "y": [[], {}]}}}),
+        json!({"op": "write", "update": {"id": other, "epoch": 9, "remove": ["x"]}}),
+        json!({"op": "parent", "id": own, "parent": own}),
+        json!({"op": "relevancy", "id": me, "relevancy": {"distance": 1e-6}}),
+        json!({"op": "despawn", "id": 0}),
+        json!({"op": "give", "id": own, "to": other}),
+        json!({"op": "claim", "id": me, "call": 1}),
+        json!({"op": "send", "name": "junk", "call": 2, "options": {"to": "host"}}),
+        json!({"op": "reply", "to": other, "call": 1}),
+        json!({"op": "input", "seq": 1_u64 << 52, "command": null}),
+        json!({"op": "kick", "player": other}),
+        json!({"op": "configure", "settings": {"locked": true}}),
+        json!({"op": "patch", "id": me, "patch": {"field": "x", "set": {"9": 1}, "push": [1]}}),
+        json!({"op": "packets", "to": [other], "payload": [9, -1, "text"]}),
+        json!({"op": "commit", "commit": {"term": 1}}),
+    ];
+    requests[random.usize(..requests.len())].take()
+}
+
+/// Flips a bit in one message of three.
+pub fn mangle(random: &mut Rng, mut message: Vec<u8>) -> Vec<u8> {
+    if random.u8(..3) == 0 {
+        let at = random.usize(INTACT_BYTES.min(message.len() - 1)..message.len());
+        message[at] ^= 1 << random.u8(..7);
+    }
+    message
 }

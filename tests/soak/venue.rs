@@ -1,13 +1,17 @@
-//! The relay that is soaked, with every gateway, checkpoints and the recorder on.
+//! The relay that is soaked, with every gateway, checkpoints, a database and the recorder on.
 
 use std::net::SocketAddr;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use fastrand::Rng;
+use tokio::time::sleep;
 
 use crate::protocol::Protocol;
-use crate::support::{Folder, Relay};
+use crate::support::{Folder, Relay, UdpProxy, lasting_port};
 use crate::tally::Tally;
-use crate::vitals::check_no_panic;
+use crate::vitals::{check_no_panic, metric};
+use crate::{league, throng};
 
 /// Whatever the relay keeps for a time or up to a size is full within the first minute, so that any later growth
 /// is a leak. A seat still outlasts the longest mishap.
@@ -16,8 +20,12 @@ const BOUNDS: &str = "--history 20 --max-history-bytes 2097152 --max-record-byte
 pub struct Venue {
     pub relay: Relay,
     pub tally: Tally,
+    /// WebTransport's own port.
+    pub quic: SocketAddr,
     enet: SocketAddr,
     psnl: SocketAddr,
+    /// Every WebTransport session goes through it.
+    udp: UdpProxy,
     recordings: Folder,
     _state: Folder,
 }
@@ -26,21 +34,48 @@ impl Venue {
     pub async fn open() -> Self {
         let (state, recordings) = (Folder::new(), Folder::new());
         let features = ["--enet", "0", "--psnl", "0", "--state", state.path(), "--record", recordings.path()];
-        let relay = Relay::start(&features.into_iter().chain(BOUNDS.split(' ')).collect::<Vec<_>>());
+        let port = lasting_port();
+        let quic = SocketAddr::from(([127, 0, 0, 1], port));
+        let udp = UdpProxy::to(quic, 10).await;
+        let webtransport = ["--webtransport", &port.to_string(), "--webtransport-address", &udp.address.to_string()];
+        let relay = Relay::run(
+            throng::command()
+                .args(features)
+                .args(webtransport)
+                .args(league::FLAGS)
+                .args(BOUNDS.split(' '))
+                .args(["--port", "0"]),
+        );
         let (enet, psnl) = (relay.gateway("ENet").await, relay.gateway("PSNL").await);
-        Self { relay, tally: Tally::default(), enet, psnl, recordings, _state: state }
+        Self { relay, tally: Tally::default(), quic, enet, psnl, udp, recordings, _state: state }
     }
 
     pub fn address(&self, protocol: Protocol) -> SocketAddr {
         match protocol {
-            Protocol::Plain | Protocol::Json | Protocol::Binary => self.relay.address,
+            Protocol::Plain | Protocol::Json | Protocol::Binary | Protocol::WebTransport => self.relay.address,
             Protocol::Enet => self.enet,
             Protocol::Psnl => self.psnl,
         }
     }
 
-    /// Checks that it has been saving and recording, and that it stops cleanly.
+    /// WebTransport's datagrams get through, then are partly lost, then are all lost, and so on.
+    pub async fn disturb_udp(&self, end: Instant, mut random: Rng) -> Result<()> {
+        while Instant::now() < end {
+            // The last is to either side of the times at which a client falls back, and gives its session up.
+            for (loss, lasts_ms) in [(0.0, 3000..8000), (0.1, 1000..4000), (1.0, 100..7000)] {
+                self.udp.lose(loss);
+                sleep(Duration::from_millis(random.u64(lasts_ms))).await;
+            }
+        }
+        self.udp.lose(0.0);
+        Ok(())
+    }
+
+    /// Checks that it has been saving, recording and leaving WebTransport, and that it stops cleanly.
     pub async fn close(&mut self) -> Result<()> {
+        let fallbacks = metric(&self.relay, "baton_webtransport_fallbacks_total").await?;
+        println!("{fallbacks} fallbacks from WebTransport");
+        ensure!(fallbacks > 0.0, "nobody fell back from WebTransport: give more minutes or rooms");
         self.relay.metric_when(r#"baton_checkpoints_total{outcome="saved"}"#, |saved| saved > 0.0).await;
         ensure!(!self.recordings.files("baton").is_empty(), "nothing was recorded");
         self.relay.signal("TERM");

@@ -2,14 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tokio::time::{interval, sleep};
 
+use crate::league::PARTIES;
 use crate::support::{PATIENCE, Relay};
 
 /// How much the late window may exceed the early one. The number of players wanders, and the allocator keeps the
 /// most that each of its threads has ever needed.
 const GROWTH: f64 = 0.15;
+/// In seconds. A fifth of the shortest run is over twice as long as the throng is ever away.
+const WARM_UP: usize = 90;
+const SHORTEST_RUN: usize = 170;
 
 #[derive(Clone, Copy)]
 struct Sample {
@@ -20,7 +24,10 @@ struct Sample {
 impl Sample {
     fn of(relay: &Relay) -> Result<Self> {
         check_no_panic(relay)?;
-        let files = std::fs::read_dir(format!("/proc/{}/fd", relay.pid()))?.count() as u64;
+        let open = std::fs::read_dir(format!("/proc/{}/fd", relay.pid()))?;
+        // The database's connections are made as they are needed, and kept.
+        let files = open.filter_map(|file| file.ok()?.path().read_link().ok());
+        let files = files.filter(|path| !path.to_string_lossy().contains("baton.db")).count() as u64;
         Ok(Self { memory_kib: relay.memory(), files })
     }
 
@@ -68,8 +75,11 @@ impl Vitals {
     /// Compares the last fifth of the run with the fifth that follows the warm-up.
     pub fn check_flat(&self) -> Result<()> {
         let fifth = self.samples.len() / 5;
-        // A run of a minute or two is mostly warm-up, and can show only a gross leak.
-        let warm_up = fifth.max(90).min(3 * fifth);
+        if self.samples.len() < SHORTEST_RUN {
+            println!("Growth is not judged in a run of under {SHORTEST_RUN} s, which is mostly warm-up.");
+            return Ok(());
+        }
+        let warm_up = fifth.max(WARM_UP);
         let early = Sample::median(&self.samples[warm_up..][..fifth]);
         let late = Sample::median(&self.samples[self.samples.len() - fifth..]);
         println!("early:     {early}\nlate:      {late}");
@@ -79,12 +89,13 @@ impl Vitals {
         Ok(())
     }
 
-    /// Once everyone has left, the relay holds no room, no connection and no more files than at its start.
+    /// Once everyone has left, the relay holds no room but the parties', no connection and no more files than at its start.
     pub async fn check_idle_again(&self, relay: &Relay) -> Result<()> {
         let started = Instant::now();
         loop {
             let (now, health) = (Sample::of(relay)?, relay.get("/health").await);
-            if now.files <= self.idle.files && health["rooms"] == 0 && health["connections"] == 0 {
+            let rooms = health["rooms"].as_u64().context("its health has no count of rooms")?;
+            if now.files <= self.idle.files && rooms <= PARTIES as u64 && health["connections"] == 0 {
                 println!("idle:      {now}");
                 ensure!(health["status"] == "ok", "its health is {health}");
                 return Ok(());
@@ -93,6 +104,13 @@ impl Vitals {
             sleep(Duration::from_millis(500)).await;
         }
     }
+}
+
+/// The sum of a metric over its labels.
+pub async fn metric(relay: &Relay, name: &str) -> Result<f64> {
+    let metrics = relay.request("/metrics", "").await.1;
+    let values = metrics.lines().filter_map(|line| line.strip_prefix(name)?.rsplit(' ').next()?.parse::<f64>().ok());
+    values.reduce(|a, b| a + b).with_context(|| format!("the relay has no metric {name}"))
 }
 
 pub fn check_no_panic(relay: &Relay) -> Result<()> {

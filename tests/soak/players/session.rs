@@ -1,7 +1,7 @@
-//! The Rust client, in either encoding and over either transport.
+//! The Rust client, in either encoding and over any transport.
 
 use anyhow::{Context, Result, bail, ensure};
-use baton_client::{ClientEvent, Code, Delivery, Id, Room, SHARED, SendOptions, SpawnOptions, Status, fields};
+use baton_client::{ClientEvent, Code, Delivery, Entity, Id, Room, SHARED, SendOptions, SpawnOptions, Status, fields};
 use fastrand::Rng;
 
 use super::player::{Player, check_same, coordinate};
@@ -9,6 +9,7 @@ use crate::ledger::{Ledger, Talker, Topic};
 use crate::truth::{Thing, Truth};
 
 const MOST_CRATES: usize = 4;
+const LONGEST_TRAIL: usize = 8;
 /// Large enough to be sent in parts.
 const LONG_MESSAGE: usize = 40_000;
 
@@ -45,7 +46,7 @@ impl Session {
                 let leader = room.info().leader.filter(|&leader| leader != room.id());
                 leader.map(|leader| room.give(id, Some(leader))).transpose()?;
             }
-            (4..8, Some(id), _) => room.remove(id, &["label"])?,
+            (4..8, Some(id), _) => room.remove(id, &["label", "trail"])?,
             (8..12, Some(id), _) => room.set(id, fields! { "label" => "#".repeat(random.usize(..200)) })?,
             (12..24, Some(id), _) => room.set(id, fields! { "x" => x })?,
             (24..26, ..) => room.add(SHARED, "score", 1.0)?,
@@ -58,10 +59,22 @@ impl Session {
                 room.spawn("ball", fields! { "x" => x }, options)?;
             }
             (46..50, ..) => drop(room.send("spark", x, SendOptions::default().delivered(Delivery::Unreliable))?),
+            (50..53, Some(id), _) if room.entity(id).is_some_and(|it| trail_length(it) < LONGEST_TRAIL) => {
+                room.push(id, "trail", [x])?;
+            }
+            (53..56, ..) => {
+                let [kept, gone] = [["a", "b"], ["c", "d"]][random.usize(..2)];
+                let (kept, gone) = if random.bool() { (kept, gone) } else { (gone, kept) };
+                room.patch(SHARED, "votes", fields! { kept => x }, &[gone])?;
+            }
             _ => {}
         }
         Ok(())
     }
+}
+
+fn trail_length(entity: &Entity) -> usize {
+    entity.state().get("trail").and_then(|trail| trail.as_list()).map_or(0, <[_]>::len)
 }
 
 impl Player for Session {
