@@ -14,6 +14,7 @@
 mod chair;
 #[cfg(unix)]
 mod cluster;
+mod junk;
 mod league;
 mod ledger;
 mod path;

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use tokio_tungstenite::connect_async;
 use tokio_tungstenite::tungstenite::Message;
 
-use crate::vandal::{bad_request, mangle};
+use crate::junk::{bad_request, mangle};
 
 /// One visit, until the relay has had enough of it or restarts. It gives `None` if it was not let in.
 pub async fn visit(url: &str, game: &str, room: &str, random: &mut Rng) -> Option<()> {
