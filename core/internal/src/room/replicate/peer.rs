@@ -274,6 +274,8 @@ impl Peer {
             }
             if !lossy || frame.is_empty() {
                 has_events |= out.session.write_lane(&mut frame);
+            } else if out.session.channel().lane().has_unsent() {
+                return out.session.seal_after_lane(now, frame, carried);
             }
         }
         self.packets.write(out.session, &mut frame);

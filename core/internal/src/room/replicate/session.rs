@@ -38,7 +38,7 @@ pub(super) struct Session {
     takes_trends: bool,
     /// Whether the connection is in [`Fanout::ready`].
     listed: bool,
-    /// The parts of a large frame that have yet to leave.
+    /// What is sealed and has yet to leave: the parts of a large frame, or state that follows the lane.
     parts: VecDeque<Packet>,
     /// The bytes a second that it may be sent, if they are bounded.
     budget: Option<Bucket>,
@@ -233,6 +233,22 @@ impl Session {
             return Some(packet);
         }
         self.parts.extend(frame::split(encoding, &packet.bytes).into_iter().map(|part| encoding.packet(part, true)));
+        self.next_part()
+    }
+
+    /// On a lossy link, seals the events that making a frame of state has put in the lane, and then that frame.
+    ///
+    /// A frame makes the state of all earlier ones stale, and a client may read its lane before its datagrams. With
+    /// the events last, a client that is told of every tick would drop all of its state.
+    pub fn seal_after_lane(&mut self, now: RoomTime, frame: FrameWriter, carried: Vec<Carried>) -> Option<Packet> {
+        let (mut events, mut packets) = (FrameWriter::new(frame.encoding), VecDeque::new());
+        if self.write_lane(&mut events) {
+            packets.extend(self.seal(now, events, true, Vec::new()));
+            packets.append(&mut self.parts);
+        }
+        packets.extend(self.seal(now, frame, false, carried));
+        packets.append(&mut self.parts);
+        self.parts = packets;
         self.next_part()
     }
 
