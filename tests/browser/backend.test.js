@@ -158,7 +158,7 @@ test("a backend opens a room ahead of its players, reads it and closes it", asyn
   assert.deepEqual(rooms.map((listed) => listed.private).sort(), [false, true]);
   const [, { roster }] = await api(`GET /rooms/${name.toLowerCase()}`);
   const { id, identity } = room.me;
-  assert.deepEqual(roster, [{ id, slot: 1, name: "Ann", identity, presence: "live", spectator: false }]);
+  assert.deepEqual(roster, [{ id, slot: 1, name: "Ann", identity, presence: "live", spectator: false, passive: false }]);
   for (const [body, expected] of [
     [{ name }, "409 taken"],
     [{ maxplayers: 2 }, "400 invalid"],
