@@ -69,7 +69,7 @@ export interface Commands {
 /** Runs the rules for a hosting player. Its times are room time. */
 export interface Engine {
     /** Takes one piece of work from the room. */
-    duty(now: f64, duty: Bytes): void;
+    duty(now: f64, duty: OwnedBytes): void;
     /** The outcome of a tick, if one is due. */
     commit(now: f64): Option<OwnedBytes>;
     /** When the next tick is due. */

@@ -3,13 +3,13 @@
 use baton_internal::{Hosting, Millis, Result, Value, script};
 use wasm_bindgen::prelude::*;
 
-use super::interface::{Bytes, OwnedBytes, interface};
+use super::interface::{OwnedBytes, interface};
 
 interface! {
     /// Runs the rules for a hosting player. Its times are room time.
     Engine as "Engine" {
         /// Takes one piece of work from the room.
-        fn duty(now: f64, duty: Bytes);
+        fn duty(now: f64, duty: OwnedBytes);
         /// The outcome of a tick, if one is due.
         fn commit(now: f64) -> Option<OwnedBytes>;
         /// When the next tick is due.
@@ -19,7 +19,8 @@ interface! {
 
 impl Hosting for Engine {
     fn handle_duty(&mut self, now: Millis, duty: &Value) {
-        self.duty(now, &crate::encode(duty));
+        // A copy, since the engine may be in this very module, whose views end when its memory grows to take them in.
+        self.duty(now, crate::encode(duty));
     }
 
     fn poll_commit(&mut self, now: Millis) -> Option<Result<Value>> {

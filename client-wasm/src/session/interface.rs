@@ -8,7 +8,7 @@ pub type Text<'a> = &'a str;
 pub type HeldText<'a> = &'a JsValue;
 /// A view of wasm memory, valid for one call.
 pub type Bytes<'a> = &'a [u8];
-/// Bytes that JavaScript returns.
+/// Bytes that JavaScript returns, or is given a copy of.
 pub type OwnedBytes = Vec<u8>;
 
 /// What TypeScript makes of the Rust types that an [`interface`] names.
