@@ -149,10 +149,12 @@ func follows_a_shove_in_the_air(walkers):
 func gains_nothing_by_cheating(walkers):
 	var truth = walkers[0]
 	var ann = walkers[1].predictor
-	var start = truth.position
 	var junk = [[Vector2(NAN, 0), "yes"], [Vector2(1e30, 1e30)], "text", [null, null, null], {}]
 	ann.set_physics_process(false)
 	var number = ann._forecast.last
+	var is_at_rest = func(): return truth.predictor._steps.applied == number and truth.is_on_floor()
+	await until("her honest commands are all taken", is_at_rest)
+	var start = truth.position
 	for command in junk:
 		number += 1
 		ann._take_commands.rpc_id(1, number, [1, command, "many", command])
@@ -161,7 +163,9 @@ func gains_nothing_by_cheating(walkers):
 	walkers[2].predictor._take_commands.rpc_id(1, number + 9, [9, [Vector2.LEFT, false]])
 	walkers[2].predictor._take_word.rpc_id(int(str(truth.name)), 1e12, 0, 0, true, [])
 	await until("the junk is taken", func(): return truth.predictor._steps.applied == number)
-	check(truth.position == start and ann._stamp < 1e12, "none of it has moved her")
+	# A step moves her by 0.1, and the floor's margin by a hundredth of that.
+	var moved = truth.position.distance_to(start)
+	check(moved < 0.01 and ann._stamp < 1e12, "none of it has moved her: %f" % moved)
 
 	var first_tick = Engine.get_physics_frames()
 	for tick in 90:
