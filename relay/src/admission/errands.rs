@@ -3,9 +3,9 @@
 #![cfg_attr(not(feature = "database"), allow(dead_code, reason = "such a relay has no /api"))]
 
 use baton_internal::{Code, JoinOptions, Result, Value};
-use tokio::time::{Instant, sleep};
 
-use super::placement::{BETWEEN_RELAYS, Placement, RETRY, explain};
+use super::placement::{BETWEEN_RELAYS, Placement, explain};
+use super::retry::Retry;
 use crate::names::{GameName, RoomName};
 use crate::rooms::Errand;
 #[cfg(feature = "redis")]
@@ -16,7 +16,7 @@ use crate::storage::Unavailable;
 impl Placement {
     /// It is tried again only while it is certain that no room has begun it.
     pub async fn run(&self, room: &RoomName, errand: &Errand) -> Result<Value> {
-        let (deadline, mut wait) = (Instant::now() + BETWEEN_RELAYS.0, RETRY.0);
+        let mut retry = Retry::within(BETWEEN_RELAYS.0);
         loop {
             let outcome = match self.rooms.run(room, errand.clone()).await {
                 #[cfg(feature = "redis")]
@@ -26,11 +26,9 @@ impl Placement {
                 outcome => outcome.map_err(explain),
             };
             let is_passing = outcome.as_ref().is_err_and(|error| error.code == Code::Restart);
-            if !is_passing || Instant::now() > deadline || self.rooms.directory.is_stopping() {
+            if !is_passing || !retry.pause(&self.rooms).await {
                 return outcome;
             }
-            sleep(wait).await;
-            wait = (2 * wait).min(RETRY.1);
         }
     }
 

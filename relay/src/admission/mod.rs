@@ -16,6 +16,7 @@ mod origins;
 mod placement;
 mod policy;
 mod queuing;
+mod retry;
 mod tokens;
 
 #[cfg(feature = "webtransport")]

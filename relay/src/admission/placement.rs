@@ -8,10 +8,10 @@ use std::time::Duration;
 use baton_internal::{Code, Error, Hello};
 use futures_util::StreamExt;
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep};
 
 use super::addresses::payer;
 use super::destination::Destination;
+use super::retry::Retry;
 #[cfg(feature = "redis")]
 use crate::cluster::Cluster;
 use crate::connection::come_back;
@@ -23,8 +23,6 @@ use crate::storage::Unavailable;
 /// How long a join waits for a room that is between two relays. A resume waits less, since its
 /// client soon tries again by itself.
 pub(super) const BETWEEN_RELAYS: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(2));
-/// The wait between those tries doubles from the first to the last.
-pub(super) const RETRY: (Duration, Duration) = (Duration::from_millis(25), Duration::from_millis(400));
 /// New rooms that may refuse a quick match before its own hello is blamed. Others can fill one first.
 const NEW_ROOMS: usize = 3;
 /// Refusals after which a quick match goes on to another room.
@@ -57,7 +55,7 @@ impl Placement {
     /// Only the room can give a seat, so a quick match that loses a race simply tries the next room.
     pub(super) async fn place(&self, mut destination: Destination, mut applicant: Box<Applicant>) -> Option<Refused> {
         let resumes = applicant.application.hello.as_ref().is_some_and(Hello::resumes);
-        let deadline = Instant::now() + if resumes { BETWEEN_RELAYS.1 } else { BETWEEN_RELAYS.0 };
+        let mut retry = Retry::within(if resumes { BETWEEN_RELAYS.1 } else { BETWEEN_RELAYS.0 });
         if !resumes {
             let application = &mut applicant.application;
             let wish = application.hello.as_ref().is_some_and(Hello::asks_to_persist);
@@ -66,7 +64,7 @@ impl Placement {
                 self.rooms.persist_refusal(destination.game(), wish, payer.as_deref()).await;
             application.unless_open = application.unless_open.take().or_else(|| application.unless_persisting.clone());
         }
-        let (mut wait, mut new_rooms) = (RETRY.0, 0);
+        let mut new_rooms = 0;
         loop {
             let Attempt { room, new, refused } = self.attempt(&mut destination, applicant).await;
             new_rooms += usize::from(new);
@@ -84,13 +82,7 @@ impl Placement {
                 Destination::Match(search) if new_rooms < NEW_ROOMS && THAT_ROOM_ONLY.contains(&error.code) => {
                     search.tried.insert(room);
                 }
-                _ if error.code == Code::Restart
-                    && Instant::now() < deadline
-                    && !self.rooms.directory.is_stopping() =>
-                {
-                    sleep(wait).await;
-                    wait = (2 * wait).min(RETRY.1);
-                }
+                _ if error.code == Code::Restart && retry.pause(&self.rooms).await => {}
                 _ => return Some((applicant, error)),
             }
         }

@@ -9,10 +9,11 @@ use std::time::Duration;
 use baton_internal::matching::{QueueNews, QueueRequest};
 use baton_internal::{Code, Error, Fields, Hello, JoinOptions, Queue, Result, Rules, Value, Wire};
 use futures_util::future::{BoxFuture, FutureExt};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use super::addresses::{AddressLimit, Share, public_subscriber};
-use super::placement::{BETWEEN_RELAYS, Placement, RETRY, Refused, explain};
+use super::placement::{BETWEEN_RELAYS, Placement, Refused, explain};
+use super::retry::Retry;
 use crate::config::Config;
 use crate::connection::{Connection, Inbound, come_back, peer_left};
 use crate::lock;
@@ -22,6 +23,8 @@ use crate::queues::{self, Entry, Key, Matchmaker, Matchmakers, Opening, Pool, Ro
 use crate::rooms::{Applicant, Application, Errand, Refusal, Terms};
 use crate::storage::{Storage, Unavailable};
 
+/// For queues that are between two relays. The client then tries again by itself, and takes a longer silence for a dead link.
+const HOLDER_PATIENCE: Duration = BETWEEN_RELAYS.1;
 /// For a party's room to say that it will stay. A slow one must not hold up the match.
 const KEEP_PATIENCE: Duration = Duration::from_secs(2);
 /// Between looks for parties' rooms that have had their time.
@@ -109,7 +112,7 @@ impl Queuing {
     /// Keeps a peer in its queue for as long as it waits. It is handed back unless another relay has closed it.
     pub(super) async fn wait(&self, game: &GameName, entry: Entry, mut applicant: Box<Applicant>) -> Option<Refused> {
         applicant.application.queue_entry = entry.to_value();
-        let mut retry = Retry::new();
+        let mut retry = Retry::within(HOLDER_PATIENCE);
         loop {
             let error;
             (applicant, error) = match self.matchmaker(game).await {
@@ -120,7 +123,7 @@ impl Queuing {
                 }
                 Err(why) => (applicant, explain(Refusal::Unavailable(why))),
             };
-            if !retry.after(&error, &self.placement).await {
+            if error.code != Code::Restart || !retry.pause(&self.placement.rooms).await {
                 return Some((applicant, error));
             }
         }
@@ -157,7 +160,7 @@ impl Queuing {
 
     /// Holds a matched player's join until the others have come too. Returns its room, and gives it its reservation.
     pub(super) async fn arrive(&self, game: &GameName, application: &mut Application) -> Result<RoomName> {
-        let (key, mut retry) = (self.key_of(game, application)?.0, Retry::new());
+        let (key, mut retry) = (self.key_of(game, application)?.0, Retry::within(HOLDER_PATIENCE));
         let hello = application.hello.as_mut().ok_or_else(needs_secret)?;
         keep_only_own_options(&mut hello.options, Fields::new());
         // A join that its room would refuse has not come, or the others would be left alone there.
@@ -174,7 +177,7 @@ impl Queuing {
                 Err(why) => Err(explain(Refusal::Unavailable(why))),
             };
             match seat {
-                Err(error) if retry.after(&error, &self.placement).await => {}
+                Err(error) if error.code == Code::Restart && retry.pause(&self.placement.rooms).await => {}
                 seat => break seat?,
             }
         };
@@ -208,29 +211,6 @@ pub(super) async fn skip_queue(connection: &mut dyn Connection) -> Error {
     let closed = async { while matches!(poll_fn(|cx| connection.poll_recv(cx)).await, Inbound::Pong) {} };
     let _ = timeout(BETWEEN_RELAYS.0, closed).await;
     peer_left()
-}
-
-/// Tries again while the queues are between two relays.
-struct Retry {
-    deadline: Instant,
-    wait: Duration,
-}
-
-impl Retry {
-    /// The client tries again by itself after this, and takes a longer silence for a dead link.
-    fn new() -> Self {
-        Self { deadline: Instant::now() + BETWEEN_RELAYS.1, wait: RETRY.0 }
-    }
-
-    async fn after(&mut self, error: &Error, placement: &Placement) -> bool {
-        let is_worth_it =
-            error.code == Code::Restart && Instant::now() < self.deadline && !placement.rooms.directory.is_stopping();
-        if is_worth_it {
-            sleep(self.wait).await;
-            self.wait = (2 * self.wait).min(RETRY.1);
-        }
-        is_worth_it
-    }
 }
 
 fn needs_secret() -> Error {
