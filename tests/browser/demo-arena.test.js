@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { button, DESKTOP, drawnTexts, hold, rename, visit } from "./harness/demo.js";
 import { eventually, until, useStage } from "./harness/index.js";
 import { choose, typeInto } from "./harness/input.js";
-import { scratch } from "./harness/scratch.js";
+import { checkpointsIn, scratch } from "./harness/scratch.js";
 
 const stage = useStage();
 
@@ -188,23 +187,26 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
     const relay = await stage.extraRelay(flags);
     const [ann, bo] = await pair("clock", 180, relay);
     await start(ann, bo);
-    await eventually(() => readdirSync(folder).some((name) => readFileSync(`${folder}/${name}`).includes("endsAt")));
-    await eventually(async () => (await clock(bo)) < 180);
+    await bo.evaluate(() => {
+      globalThis.seen = [];
+      const note = () => seen.push({ text: document.querySelector("#clock").textContent, at: Date.now() });
+      room.onFrame(() => room.status === "live" && note());
+    });
+    await eventually(() => checkpointsIn(folder).some((bytes) => bytes.includes("endsAt")));
+    await until(bo, () => seen.at(-1)?.text.startsWith("2:"));
     await relay.stop(signal);
+    const downAt = Date.now();
     await until(bo, () => room.status === "reconnecting");
-    const stoppedAt = await clock(bo);
+    const last = await bo.evaluate(() => seen.splice(0).at(-1));
+    const stoppedAt = secondsIn(last.text);
     // No time passes in a room while its relay is down.
     await sleep(4000);
     assert.equal(await clock(bo), stoppedAt);
-    await bo.evaluate(() => {
-      globalThis.seen = [];
-      const note = () => seen.push(document.querySelector("#clock").textContent);
-      room.onFrame(() => room.status === "live" && note());
-    });
+    const downFor = Date.now() - downAt;
     await stage.extraRelay(flags, { port: relay.port });
-    await eventually(async () => (await bo.evaluate(() => new Set(seen).size)) > 3);
-    const shown = (await bo.evaluate(() => seen)).map(secondsIn);
-    assert.ok(Math.max(...shown) >= stoppedAt - 2, `from ${stoppedAt} to ${[...new Set(shown)]}`);
+    const first = await until(bo, () => seen[0]);
+    const ranFor = (first.at - Math.min(last.at, downAt) - downFor) / 1000;
+    assert.ok(stoppedAt - secondsIn(first.text) <= Math.ceil(ranFor) + 1, `${last.text} to ${first.text} in ${ranFor} s`);
     await eventually(async () => (await clock(bo)) < stoppedAt - 2);
   });
 }

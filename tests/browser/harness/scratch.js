@@ -1,7 +1,7 @@
 // Folders that last for one test, and the examples in the project's Markdown.
 
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -26,6 +26,12 @@ export function scratch(t, files = {}) {
   t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
   writeFiles(folder, files);
   return folder;
+}
+
+/** The bytes of each checkpoint in a running relay's folder, whose other files come and go. */
+export function checkpointsIn(folder) {
+  const names = readdirSync(folder).filter((name) => name.endsWith(".room"));
+  return names.map((name) => readFileSync(join(folder, name)));
 }
 
 /** A page's code blocks, by the name that follows their language: ```js name. Every block must have one. */
