@@ -150,12 +150,20 @@ func test_a_reliable_packet_overtakes_none_that_waits():
 	await hears(games[1], "connected_to_server")
 	games[1].tell.rpc_id(1, "first")
 	await until("the host hears", func(): return games[0].calls)
-	for count in 5:
-		games[1].murmur.rpc_id(1, 2 * count)
-		games[1].multiplayer.multiplayer_peer._tunnel.flush()
-		games[1].tell.rpc_id(1, 2 * count + 1)
-	await until("all arrive", func(): return games[0].calls.size() == 11)
-	same(games[0].calls.slice(1).map(func(one): return one[1]), range(10))
+	var heard = []
+	# From the relay on, a lossy link may drop what is unreliable. Then it takes another try.
+	for attempt in 8:
+		games[0].calls.clear()
+		for count in 5:
+			games[1].murmur.rpc_id(1, 2 * count)
+			games[1].multiplayer.multiplayer_peer._tunnel.flush()
+			games[1].tell.rpc_id(1, 2 * count + 1)
+		await until("the last arrives", func(): return ["Ann", 9] in games[0].calls)
+		heard = games[0].calls.map(func(one): return one[1])
+		if heard.size() == 10 or url.begins_with("ws"):
+			break
+		await pause(0.3)
+	same(heard, range(10))
 
 
 func test_a_dismissed_guest_cannot_stay_by_knocking_at_once():
@@ -255,6 +263,7 @@ func test_another_version_of_the_addon_is_told_so():
 	var old = await join("Old")
 	var key = old.spawn("godot.host", {}, {"key": "godot.host"})
 	await fails(guest("Ann"), "connection_failed", "version")
+	await until("the key is its own", func(): return key.has_authority)
 	key.despawn()
 	await until("it is gone", func(): return old.stats.queued_bytes == 0)
 	await host().multiplayer.multiplayer_peer.hosting
