@@ -149,6 +149,8 @@ test("values convert as in a browser, and a log line names its room and stays on
   const odd = JSON.parse('{"__proto__": {"admin": true}, "toJSON": 1}');
   assert.deepEqual(await room.call("echo", odd), odd);
   await room.call("log", "two\nlines");
+  await room.call("log", "long".repeat(50_000));
+  await logged(/"(long){2048}…"/);
   await logged(/room="?values.*two\\nlines \{\\"n\\":\\"1\\"\}/);
 });
 
@@ -157,6 +159,7 @@ test("a file that cannot run stops start-up with the reason", async () => {
     ["export default {\n  tick(world) {\n    let = = 1;\n  },\n};", /SyntaxError.*bad\.js:3/],
     ["export const rules = {};", /export default/],
     ["export default { hz: 0 };", /`hz`/],
+    ["export default { version: 0 };", /`version`/],
     ["export default { tick: 5 };", /`tick` must be a function/],
     ["export default { fields: { player: { x: { blend: 'wobbly' } } } };", /blend/],
     ["for (;;) {}", /without a break/],

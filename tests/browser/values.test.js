@@ -54,6 +54,22 @@ for (const mode of MODES) {
     });
   }
 
+  test(`a hook's promise goes on after it, without the world, ${mode}`, async (t) => {
+    const room = await enter(t, mode);
+    await room.call("promise");
+    assert.match(await room.call("promised"), /only while a hook/);
+    assert.deepEqual((await room.call("look")).kinds, []);
+  });
+
+  test(`a message to a player who is gone reaches nobody, ${mode}`, async (t) => {
+    const room = await enter(t, mode);
+    const heard = [];
+    room.onMessage("secret", (payload) => heard.push(payload));
+    await room.call("whisper");
+    await eventually(() => heard.length > 0);
+    assert.deepEqual(heard, ["kept"]);
+  });
+
   test(`world.state holds any number of keys, up to the room's limit, ${mode}`, async (t) => {
     const room = await enter(t, mode);
     await room.call("manyKeys");

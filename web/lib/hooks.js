@@ -26,16 +26,15 @@ function settled(hook, result) {
 /**
  * Takes one step of movement at each call.
  * @param {import("./types").Rules<any>} rules
- * @param {(value: unknown, name: string) => unknown} plain makes a value fit to cross
  * @returns {import("./boundary-types").Hooks["move"]}
  */
-function mover(rules, plain) {
+function mover(rules) {
   /** @type {Record<string, unknown>} */
   const shared = {};
   /** @type {import("./boundary-values").Moved[2]} */
   let effects;
   /** @type {(name: string, payload?: unknown) => void} */
-  const effect = (name, payload) => void (effects ??= []).push({ name, payload: plain(payload, name) });
+  const effect = (name, payload) => void (effects ??= []).push({ name, payload: storable(payload, [name]) });
   const [first, again] = [false, true].map((replay) => ({ shared, replay, effect }));
   return (state, input, dt, replay, changes) => {
     for (let at = 0; at < changes.length; at += 3) {
@@ -51,7 +50,7 @@ function mover(rules, plain) {
       const name = names[at];
       const value = state[name];
       if (typeof value !== "number") {
-        if (value !== undefined) state[name] = plain(value, name);
+        if (value !== undefined) state[name] = storable(value, [name]);
       } else if (value - value !== 0) {
         delete state[name];
         (notFinite ??= []).push(name);
@@ -104,7 +103,7 @@ export function hooksOf(rules, obey, begun) {
 
   /** @type {Hooks} */
   const hooks = {
-    move: mover(rules, (value, name) => storable(value, [name])),
+    move: mover(rules),
     open: () => void call("open"),
     close: () => void call("close"),
     migrate: (from) => void call("migrate", from),

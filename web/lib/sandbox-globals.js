@@ -1,6 +1,7 @@
 // The globals that rules have in a browser and that QuickJS lacks.
 
 import { clone } from "./clone.js";
+import { clipped, jsonOf } from "./script.js";
 
 /**
  * What the relay does for them.
@@ -12,16 +13,14 @@ import { clone } from "./clone.js";
 
 /** @param {Natives} natives */
 export function installGlobals({ log, toUtf8, fromUtf8 }) {
-  /** @type {(key: string, value: unknown) => unknown} */
-  const readable = (_, value) => (typeof value === "bigint" ? `${value}` : value);
   /** @param {unknown} item */
   const show = (item) => {
     if (item instanceof Error)
       return `${item}\n${item.stack ?? ""}`.replace(/\n +at .*(baton-sandbox\.js|\(native\)).*/g, "").trim();
-    return typeof item === "object" ? JSON.stringify(item, readable) : String(item);
+    return typeof item === "object" ? jsonOf(item) : String(item);
   };
   /** @param {unknown[]} items */
-  const write = (...items) => log(items.map(show).join(" "));
+  const write = (...items) => log(clipped(items.map(show).join(" ")));
 
   class TextEncoder {
     encoding = "utf-8";

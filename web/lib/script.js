@@ -7,6 +7,7 @@ import { checkFields, checkKeys } from "./fields.js";
 const DEFAULT_HZ = 30;
 const DEFAULT_REWIND_SECONDS = 0.5;
 const MOST_PREDICTED = 64;
+const LINE_LENGTH = 8192;
 
 /**
  * What the core must know of a rules module before it runs.
@@ -24,8 +25,8 @@ export function describe(rules) {
     throw new TypeError("The rules' `hz` is a whole number from 1 to 240.");
   if (!(maxRewind >= 0 && maxRewind <= 5)) throw new TypeError("The rules' `maxRewind` is from 0 to 5 seconds.");
   const { version = 1 } = rules;
-  if (typeof version !== "number" || version >>> 0 !== version)
-    throw new TypeError("The rules' `version` is a whole number, such as 2.");
+  if (typeof version !== "number" || version >>> 0 !== version || version < 1)
+    throw new TypeError("The rules' `version` is a whole number from 1 up.");
   checkFields(fields);
   // Other members may be the game's helpers, but `onJoin` is a hook that would never be called.
   const misnamed = HOOKS.find((hook) => !rules[hook] && rules[`on${hook[0].toUpperCase()}${hook.slice(1)}`]);
@@ -55,7 +56,7 @@ export function describe(rules) {
   }
   const declared = { hz, fields, maxRewind: maxRewind * 1000, room, saved, relay, grants, predict };
   // The text of the hooks is all that can be seen of the code. Line ends differ between checkouts of one file.
-  const fingerprint = [JSON.stringify(declared), ...hooks.map((name) => rules[name])].join().replace(/\s+/g, " ");
+  const fingerprint = [jsonOf(declared), ...hooks.map((name) => rules[name])].join().replace(/\s+/g, " ");
   return { ...declared, version, queues, hooks: hooks.map((name) => HOOKS.indexOf(name)), fingerprint };
 }
 
@@ -84,5 +85,21 @@ export function failure(error, depth) {
     .filter((line) => /:\d+/.test(line) && /^\s+at |@/.test(line) && !/\bbaton(-\w+)?\.js/.test(line))
     .filter((line, index) => !index || !line.includes("node_modules"))
     .map((line) => line.trim());
-  return [null, { code: "rules", message: [`${error}`, ...places.slice(0, depth)].join(" ") }];
+  return [null, { code: "rules", message: [clipped(`${error}`), ...places.slice(0, depth)].join(" ") }];
+}
+
+/**
+ * As much of a text as goes in a log. A player may have had a say in it.
+ * @param {string} text
+ */
+export function clipped(text) {
+  return text.length > LINE_LENGTH ? `${text.slice(0, LINE_LENGTH)}…` : text;
+}
+
+/**
+ * A value as JSON, which has no form of its own for a `BigInt`.
+ * @param {unknown} value
+ */
+export function jsonOf(value) {
+  return JSON.stringify(value, (_, part) => (typeof part === "bigint" ? `${part}` : part));
 }

@@ -706,7 +706,7 @@ export interface StepPlayer<G extends Game = Game> extends WorldEntity<Part<G, "
 }
 
 export interface WorldSendOptions extends Omit<SendOptions, "to"> {
-  /** `"all"` by default. On an avatar, `"others"` leaves out its player. */
+  /** `"all"` if it is left out. `null` and `undefined` are nobody. On an avatar, `"others"` leaves out its player. */
   to?: "all" | "others" | "owner" | Ref | null;
 }
 

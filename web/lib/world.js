@@ -56,6 +56,8 @@ function patchOf(fields, kind) {
 /** @type {(mirror: Mirror, entity: number | undefined, name: string, payload: unknown, options?: import("./types").WorldSendOptions) => void} */
 function send(mirror, entity, name, payload, options) {
   const address = argument(sendOptions(options, idOf(options?.to) ?? "all", entity), "options");
+  // A player who has left is `null`, and what was meant for one must not go to all.
+  if (options && "to" in options && options.to == null) return;
   try {
     payload = argument(payload, name);
   } catch (error) {

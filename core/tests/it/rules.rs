@@ -233,10 +233,7 @@ fn an_error_is_logged_and_a_fatal_one_closes_the_room() {
         send(&mut sim, ann, name, (), SendOptions::default());
         sim.run(100.0);
     }
-    let notices = std::iter::from_fn(|| sim.room_mut().poll_notice());
-    let logged = notices.filter_map(|notice| {
-        if let baton_internal::room::Notice::Rules(error) = notice { Some(error.message) } else { None }
-    });
+    let logged = std::iter::from_fn(|| sim.poll_failure()).map(|error| error.message);
     assert_eq!(logged.collect::<Vec<_>>(), ["rules.js:7: oops", "rules.js:9: out of time"]);
     assert_eq!((sim.client(ann).error().unwrap().code, sim.whole_room().is_empty()), (Code::Rules, true));
 }

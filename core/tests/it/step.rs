@@ -694,3 +694,53 @@ fn replaying_twice_names_the_first_field_of_an_impure_step() {
         assert!(errors(&mut sim, ann)[0].contains("player.x of entity"));
     }
 }
+
+/// Walks each player at the speed of its gear, in `step` or in `movement`. A gear that there is not is an error.
+#[derive(Clone)]
+struct Gears {
+    steps: bool,
+}
+
+fn speed_in(input: &Value) -> Result<f64> {
+    [1.0, 2.0].get(input.number("gear") as usize).copied().ok_or_else(|| Error::new(Code::Rules, "no such gear"))
+}
+
+impl Rules for Gears {
+    fn predict(&self) -> Vec<Name> {
+        self.steps.then(|| "player".into()).into_iter().collect()
+    }
+
+    fn movement(&self, state: &mut Fields, input: &Value, _: &mut Step) -> Result {
+        if !self.steps {
+            state.set("x", state.number("x") + speed_in(input)?);
+        }
+        Ok(())
+    }
+
+    fn step(&self, world: &mut StepWorld, _: f64) -> Result {
+        world.players().iter().try_for_each(|player| {
+            let x = world.fields(player.id).number("x") + speed_in(&world.input(player.id))?;
+            world.set(player.id, fields! { "x" => x })
+        })
+    }
+}
+
+#[test]
+fn a_command_that_the_rules_throw_on_counts_as_none_and_stops_nobody() {
+    for steps in [false, true] {
+        let mut sim = Sim::dedicated(Gears { steps }, Network::new(40.0, 0.0, 0.0), 18);
+        let gears = [1, 1, 99, 1, 1, 99, 1];
+        let players = gears.map(|gear| {
+            let who = sim.join("player");
+            sim.input(who, fields! { "gear" => gear });
+            who
+        });
+        let places = |sim: &Sim| players.map(|who| sim.room().entity(sim.id(who)).unwrap().state.number("x"));
+        sim.run(4000.0);
+        let before = places(&sim);
+        sim.run(30.0 * TICK);
+        let speeds: Vec<_> = places(&sim).iter().zip(before).map(|(x, old)| ((x - old) / 30.0).round()).collect();
+        assert_eq!(speeds, [2.0, 2.0, 1.0, 2.0, 2.0, 1.0, 2.0], "with step: {steps}");
+        assert_eq!(sim.poll_failure().unwrap().message, "no such gear");
+    }
+}

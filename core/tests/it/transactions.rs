@@ -4,12 +4,13 @@ use baton_internal::room::Notice;
 use baton_internal::rules::WORLD_STATE;
 use baton_internal::sim::Probe;
 use baton_internal::{
-    ClientEvent, Code, Declaration, Error, Fields, Hello, RuleEvent, SHARED, SendOptions, SpawnOptions, Value, Verdict,
-    World, Writer, fields,
+    ClientEvent, Code, Declaration, Error, Fields, Hello, RuleEvent, SHARED, Schema, SendOptions, SpawnOptions, Target,
+    Value, Verdict, World, Writer, fields,
 };
 
+use crate::rules::ask;
 use crate::script::Script;
-use crate::support::with;
+use crate::support::{send, with};
 
 fn numbered(count: usize) -> Fields {
     (0..count).map(|n| (format!("key {n}").into(), n.into())).collect()
@@ -184,4 +185,49 @@ fn a_hosts_commit_with_one_bad_request_is_refused_whole() {
     assert!(bench.heard(host).concat().contains("the room refused the rules: no such entity"));
     bench.say(host, commit(2, write(0)));
     assert_eq!(bench.room.entity(SHARED).unwrap().state, fields! { "n" => 1 });
+}
+
+#[test]
+fn an_owners_late_write_misses_a_new_entity_with_the_same_key() {
+    let cart = baton_internal::keyed_id("cart");
+    let mut rules = Script::default().on_message(move |world, from, message| {
+        if &*message.name == "look" {
+            return Ok(Verdict::Reply(world.fields(cart).number("x").into()));
+        }
+        if world.entity(cart).is_some() {
+            world.despawn(cart)?;
+        }
+        world.spawn(
+            "cart",
+            fields! { "x" => 0 },
+            with(|options: &mut SpawnOptions| options.key = Some("cart".into())),
+        )?;
+        world.give(cart, Some(from)).map(|()| Verdict::Handled)
+    });
+    rules.fields = Schema::new().with("cart", "x", Declaration::default().written_by(Writer::Owner));
+    let [_, mut sim] = rules.online();
+    let (host, ann) = (sim.join("host"), sim.join("ann"));
+    send(&mut sim, ann, "renew", (), SendOptions::default());
+    for wait in (0..120).step_by(10) {
+        sim.run(500.0);
+        send(&mut sim, host, "renew", (), SendOptions::default());
+        sim.run(wait.into());
+        sim.act(ann, |client, now| client.set(now, cart, fields! { "x" => 900 })).ok();
+        sim.run(500.0);
+        let held = sim.room().entity(cart).unwrap().state.number("x");
+        assert_eq!(ask(&mut sim, host, "look").unwrap().as_f64(), Some(held), "after {wait} ms");
+        send(&mut sim, ann, "renew", (), SendOptions::default());
+    }
+}
+
+#[test]
+fn answers_count_toward_the_size_of_a_tick() {
+    let rules = Script::default().on_message(|_, _, _| Ok(Verdict::Reply("x".repeat(1 << 20).into())));
+    let [mut sim, _] = rules.online();
+    let ann = sim.join("ann");
+    for _ in 0..40 {
+        sim.act(ann, |client, now| client.call(now, "map", (), SendOptions::to(Target::Host), 9000.0)).unwrap();
+    }
+    sim.run(100.0);
+    assert!(sim.poll_failure().unwrap().message.contains("one tick's changes"));
 }

@@ -65,7 +65,7 @@ impl RulesFile {
         !self.inputs.refresh().is_empty()
     }
 
-    /// After an error, the rules that there were go on.
+    /// Rules that cannot be read, or that fail on a copy of a room, replace nothing.
     pub(super) fn load(&mut self) -> Result<Loaded, String> {
         self.inputs = Stamps::default();
         self.candidates.iter().for_each(|file| _ = self.inputs.note(file));

@@ -137,7 +137,7 @@ impl Maker<'_, '_> {
             Ok(None) => return Link::Empty,
             Ok(Some(target)) => match target.file.strip_prefix(self.root) {
                 Ok(path) => return self.link_to(source, import, path, &target),
-                Err(_) => (format!("{} is outside the folder that is served", target.file.display()), true),
+                Err(_) => ("it is outside the folder that is served".to_owned(), true),
             },
             // The relay itself serves `./baton.js`, and a browser loads a style sheet `with` its type.
             Err(why) => (why, !import.has_attributes && !import.specifier.contains("/baton")),

@@ -1,5 +1,6 @@
 //! A rules file and all that it imports, read once. QuickJS loads modules from here, and never from a disk.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -115,10 +116,11 @@ fn link(project: &mut Project, source: &Source, through: &str, wanted: &mut Vec<
 fn relocate_in(source: &Source, text: &str) -> String {
     let file = format!("{}:", source.text.name);
     let mut pieces = text.split(&file);
+    let original = LazyCell::new(|| source.text.originals());
     let mut relocated = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         match place_in(piece).filter(|_| relocated.ends_with('(') || relocated.ends_with("at ")) {
-            Some((place, rest)) => relocated.extend([&source.text.cite(source.text.original(place)), rest]),
+            Some((place, rest)) => relocated.extend([&source.text.cite(original(place)), rest]),
             None => relocated.extend([&file, piece]),
         }
     }

@@ -109,7 +109,7 @@ impl Text {
 
     /// An error about this byte of the [`code`](Self::code), with the author's line under it.
     pub fn error_at(&self, offset: u32, what: &str) -> String {
-        self.quote(self.original(Place::of(self.code(), offset)), what)
+        self.quote(self.originals()(Place::of(self.code(), offset)), what)
     }
 
     fn quote(&self, place: Place, what: &str) -> String {
@@ -125,11 +125,13 @@ impl Text {
         format!("{}:{}:{}", self.name, place.line + 1, place.column + 1)
     }
 
-    /// Where the author wrote what is at this place of the [`code`](Self::code).
-    pub fn original(&self, place: Place) -> Place {
-        let Some(map) = &self.map else { return place };
-        let token = map.lookup_token_approx(&map.generate_lookup_table(), place.line, place.column);
-        token.map_or(place, |token| Place { line: token.get_src_line(), column: token.get_src_col() })
+    /// Finds where the author wrote what is at a place of the [`code`](Self::code).
+    pub fn originals(&self) -> impl Fn(Place) -> Place {
+        let map = self.map.as_ref().map(|map| (map, map.generate_lookup_table()));
+        move |place| {
+            let token = map.as_ref().and_then(|(map, table)| map.lookup_token_approx(table, place.line, place.column));
+            token.map_or(place, |token| Place { line: token.get_src_line(), column: token.get_src_col() })
+        }
     }
 }
 

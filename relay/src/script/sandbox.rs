@@ -86,9 +86,12 @@ impl Sandbox {
 
     pub fn call(&self, request: &Value) -> Result<Value> {
         let request = request.as_list().unwrap_or_default();
-        self.relocated(
-            self.enter(|ctx| from_js(&convert::call(&ctx.globals().get(CALL)?, request.iter())?, MEMORY_BYTES))?,
-        )
+        self.relocated(self.enter(|ctx| {
+            let outcome = from_js(&convert::call(&ctx.globals().get(CALL)?, request.iter())?, MEMORY_BYTES)?;
+            // As in a browser, promises go on when the hook has ended. They do so in its time.
+            script::after_hook(|| while !self.clock.is_overdue() && ctx.execute_pending_job() {});
+            Ok(outcome)
+        })?)
     }
 
     /// A packed outcome, whose error has the author's own lines.

@@ -5,7 +5,7 @@ use super::hooks::{Rules, Verdict};
 use super::lobby::{Command, Visitor};
 use super::world::World;
 use crate::model::error::{REASON_BYTES, clip, reason_or};
-use crate::{Code, Error, Id, Message, Player, Request, Result, Value};
+use crate::{Code, Error, Id, Message, Name, Player, Request, Result, Value};
 
 /// What the rules make of a duty that a player caused.
 pub(super) enum Decision {
@@ -13,8 +13,8 @@ pub(super) enum Decision {
     Pass,
     /// The player is to be told why not.
     Refuse(Error),
-    /// The rules have dealt with it, and this is left to do.
-    Done(Option<Request>),
+    /// The rules have dealt with it.
+    Done,
 }
 
 impl Decision {
@@ -22,7 +22,7 @@ impl Decision {
         match self {
             Self::Pass => Some(Request::Pass { duty }),
             Self::Refuse(error) => Some(Request::Refuse { duty, error }),
-            Self::Done(request) => request,
+            Self::Done => None,
         }
     }
 }
@@ -62,13 +62,8 @@ pub(super) fn try_out(
     papers: &Papers,
     opens: bool,
 ) -> Result<Decision> {
-    let mut passed = false;
-    let refused = world.attempt(|world| {
-        let decision = admit(rules, world, player, papers, opens)?;
-        passed = matches!(decision, Decision::Pass);
-        if passed { Err(Error::default()) } else { Ok(decision) }
-    });
-    if passed { Ok(Decision::Pass) } else { refused }
+    let admit = |world: &mut World| admit(rules, world, player, papers, opens);
+    world.attempt_unless(admit, |decision| matches!(decision, Decision::Pass))
 }
 
 pub(super) fn command(rules: &dyn Rules, world: &mut World, player: Id, command: &Command) -> Result<Decision> {
@@ -87,21 +82,29 @@ pub(super) fn message(rules: &dyn Rules, world: &mut World, sender: Id, message:
     if let Some(missing) = message.entity.filter(|&id| world.entity(id).is_none()) {
         return Ok(Decision::Refuse(Error::no_entity(missing)));
     }
-    let reply = |payload| message.call.map(|call| Request::Reply { to: sender, call, payload, error: None });
     let name = &message.name;
-    Ok(match rules.message(world, message)? {
-        Verdict::Pass if &**name == "chat" || rules.relay().contains(name) => Decision::Pass,
+    let payload = match rules.message(world, message)? {
+        Verdict::Pass if goes_on(name, &rules.relay()) => return Ok(Decision::Pass),
         Verdict::Pass => {
             let advice = "to send it on to other players, list it in their `relay`";
-            Decision::Refuse(Error::new(Code::Authority, format!("the rules did not take \"{name}\": {advice}")))
+            let error = Error::new(Code::Authority, format!("the rules did not take \"{name}\": {advice}"));
+            return Ok(Decision::Refuse(error));
         }
         Verdict::Invalid(reason) => {
-            Decision::Done(Some(Request::Kick { player: sender, reason: clip(&reason, REASON_BYTES).into() }))
+            world.journal.push_own(Request::Kick { player: sender, reason: clip(&reason, REASON_BYTES).into() });
+            return Ok(Decision::Done);
         }
-        Verdict::Handled => Decision::Done(reply(Value::Null)),
-        Verdict::Reply(payload) => {
-            payload.check(world.store.limits().nesting)?;
-            Decision::Done(reply(payload))
-        }
-    })
+        Verdict::Handled => Value::Null,
+        Verdict::Reply(payload) => payload,
+    };
+    payload.check(world.store.limits().nesting)?;
+    if let Some(call) = message.call {
+        world.journal(Request::Reply { to: sender, call, payload, error: None })?;
+    }
+    Ok(Decision::Done)
+}
+
+/// Whether a player's message may reach other players, under rules that `relay` these.
+pub(crate) fn goes_on(name: &Name, relay: &[Name]) -> bool {
+    &**name == "chat" || relay.contains(name)
 }

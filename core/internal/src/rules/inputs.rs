@@ -42,6 +42,8 @@ pub(super) struct InputQueue {
     last: u64,
     /// The last tick that was taken.
     taken: Option<u64>,
+    /// Whether it has given a real command yet. From then on its time never stands still.
+    commanded: bool,
 
     /// Whether its commands name ticks.
     holds: bool,
@@ -91,7 +93,8 @@ impl InputQueue {
         let taken = taken.filter(|_| held != Value::Null);
         // Silence leaves an empty command behind, so one counts as silence until the player gives another.
         let quiet = if held.as_map().is_some_and(<[_]>::is_empty) { u64::MAX } else { 0 };
-        Self { last: applied, taken, holds: paced || held != Value::Null, held, quiet, paced, ..Self::default() }
+        let commanded = held != Value::Null;
+        Self { last: applied, taken, commanded, holds: paced || commanded, held, quiet, paced, ..Self::default() }
     }
 
     /// Gives credit for the time in which nobody ran the rules.
@@ -105,13 +108,22 @@ impl InputQueue {
             return;
         }
         if command.tick.is_some() != self.holds {
-            let (holds, taken) = (!self.holds, self.taken);
-            *self =
-                Self { holds, paced: holds && command.paced, taken, stepped: taken.unwrap_or(0), ..Self::default() };
+            self.switch(command.paced);
         }
         self.last = command.seq;
         self.queue.drain(..self.queue.len().saturating_sub(ticks(INPUT_BACKLOG, hz) as usize));
         self.queue.push_back((command, now));
+    }
+
+    /// Goes from commands that name ticks to steps, or back. The steps that the player is behind by carry over, or
+    /// switching again and again would put them off for ever.
+    fn switch(&mut self, paced: bool) {
+        let (holds, taken, commanded) = (!self.holds, self.taken, self.commanded);
+        let tick = taken.unwrap_or(0);
+        let behind = if holds { self.credit } else { tick.saturating_sub(self.stepped) };
+        let behind = if commanded { behind } else { 0 };
+        let (stepped, credit) = (tick.saturating_sub(behind), behind);
+        *self = Self { holds, paced: holds && paced, taken, commanded, stepped, credit, ..Self::default() };
     }
 
     /// Whether command number `seq` is the one after the last that was queued.
@@ -145,13 +157,15 @@ impl InputQueue {
             self.owed_until = now + SILENCE;
         }
         let kept = ticks(if now < self.owed_until { INPUT_BACKLOG } else { SILENCE }, hz);
-        if self.holds {
+        let turns = if self.holds {
             self.take_ticks(tick, missed.min(ticks(INPUT_BACKLOG, hz)), kept, hz)
         } else if self.last > 0 {
             self.take_steps(now, 1 + missed, kept, hz)
         } else {
             Vec::new()
-        }
+        };
+        self.commanded |= turns.iter().any(|turn| !turn.idle);
+        turns
     }
 
     /// Takes a step for each tick up to `tick`. A held command makes up for `missed` ticks. After a paced one the next
@@ -195,12 +209,12 @@ impl InputQueue {
                 next.once.iter().for_each(|(name, value)| drop(once.put(name, value.clone())));
             }
         }
-        if self.held == Value::Null {
+        if self.held == Value::Null && !self.commanded {
             return turn.seq.is_some().then_some(Turn { idle: true, ..turn });
         }
-        if self.quiet > ticks(SILENCE, hz) {
-            self.held = Fields::new().into();
-            return Some(Turn::idle());
+        if self.held == Value::Null || self.quiet > ticks(SILENCE, hz) {
+            (self.held, self.quiet) = (Fields::new().into(), u64::MAX);
+            return Some(Turn { seq: turn.seq, early: turn.early, ..Turn::idle() });
         }
         let command = if once.is_empty() {
             self.held.clone()
@@ -286,5 +300,28 @@ mod tests {
         let later = queue.take(23, 10, true);
         assert_eq!(later.iter().map(|turn| turn.command.number("dx")).sum::<f64>(), 50.0);
         assert!(later[10].idle);
+    }
+
+    #[test]
+    fn no_order_of_commands_stops_a_players_time_or_hastens_it() {
+        for seed in 0..200 {
+            let (mut queue, mut random, mut seq) = (InputQueue::default(), fastrand::Rng::with_seed(seed), 1);
+            let real = Value::from(fields! { "dx" => 1 });
+            queue.push(time_of(100, 10), InputCommand { seq, command: real.clone(), ..Default::default() }, 10);
+            let (mut steps, rarity) = (0, random.u32(1..8));
+            for tick in 100..400 {
+                steps +=
+                    queue.take(tick, 10, true).iter().filter(|turn| !turn.idle || turn.command != Value::Null).count();
+                while random.u32(..=rarity) == 0 {
+                    seq += 1;
+                    let command = if random.bool() { real.clone() } else { Value::Null };
+                    let (named, paced) = (random.bool().then(|| tick + random.u64(..30)), random.u8(..8) > 0);
+                    let command = InputCommand { seq, tick: named, paced, command, ..Default::default() };
+                    queue.push(time_of(tick, 10), command, 10);
+                }
+                assert!(steps as u64 <= tick - 99, "seed {seed}: {steps} steps by tick {tick}");
+            }
+            assert!(steps >= 280, "seed {seed}: {steps} steps in 300 ticks");
+        }
     }
 }

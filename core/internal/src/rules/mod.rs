@@ -57,7 +57,7 @@ pub(crate) mod timers;
 mod world;
 
 #[cfg(feature = "room")]
-pub(crate) use records::check_identity;
+pub(crate) use {decisions::goes_on, records::check_identity};
 #[cfg(feature = "room")]
 pub use {
     duty::{Commit, Duty},

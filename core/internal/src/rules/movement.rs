@@ -1,8 +1,6 @@
 //! One step of a player's movement, which the authority runs and the owner predicts with.
 
-use crate::model::schema::Kind;
-use crate::store::FieldLimits;
-use crate::{Error, Fields, Id, Name, Update, Value};
+use crate::{Fields, Name, Value};
 
 /// `Send`, except on WebAssembly, where there is one thread and JavaScript's objects are bound to it.
 #[cfg(not(target_family = "wasm"))]
@@ -40,25 +38,4 @@ impl<'a> Step<'a> {
             self.effects.push((name.into(), payload.into()));
         }
     }
-}
-
-/// The write that a step makes to an avatar, checked and rounded as the store would, so that every replay agrees.
-/// A field that cannot be stored keeps its old value, and the error names the first such.
-pub(crate) fn step_update(
-    id: Id,
-    before: &Fields,
-    after: Fields,
-    kind: Kind,
-    limits: FieldLimits,
-) -> (Update, Option<Error>) {
-    let mut update = Update::between(id, before, after);
-    let Err(error) = limits.check(kind, before, &mut update) else { return (update, None) };
-    update.set.retain(|name, value| {
-        let mut alone = Update::new(id, Fields::new().with(name, value.clone()));
-        limits.check(kind, before, &mut alone).is_ok()
-    });
-    if limits.check(kind, before, &mut update).is_err() {
-        update = Update::new(id, Fields::new());
-    }
-    (update, Some(error))
 }

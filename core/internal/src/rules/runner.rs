@@ -91,12 +91,8 @@ impl RunsRules for Runner {
                 }
             }
             // One for an avatar whose join is still to be dealt with waits behind that.
-            Duty::Write { update, commits } if self.world.store.get(update.id).is_some() => {
-                self.take_owners_write(update, commits);
-            }
-            Duty::Patch { id, patch, commits } if self.world.store.get(id).is_some() => {
-                self.take_owners_patch(id, &patch, commits);
-            }
+            Duty::Write { update, commits } if !self.is_joining(update.id) => self.take_owners_write(update, commits),
+            Duty::Patch { id, patch, commits } if !self.is_joining(id) => self.take_owners_patch(id, &patch, commits),
             duty => self.term.duties.push(duty),
         }
     }
@@ -170,6 +166,10 @@ impl Runner {
         self.term.inputs.entry(command.player).or_default().push(now, command, self.world.info.hz);
     }
 
+    fn is_joining(&self, id: Id) -> bool {
+        id.is_player() && self.world.store.get(id).is_none()
+    }
+
     fn take_owners_patch(&mut self, id: Id, patch: &FieldPatch, commits: u64) {
         let Some((past, fields, _)) = self.world.store.data_with_fields(id) else { return };
         if let Some(value) = past.contested.owners_value(fields, patch, commits) {
@@ -178,7 +178,7 @@ impl Runner {
     }
 
     fn take_owners_write(&mut self, mut update: Update, commits: u64) {
-        let Some(past) = self.world.store.data_mut(update.id) else { return };
+        let Some(past) = self.world.store.data_mut(update.id).filter(|past| past.born <= commits) else { return };
         past.contested.reconcile(&mut update, commits);
         let time = update.time.map_or(self.world.now, RoomTime::at);
         self.world.store.write(&update, time);
@@ -293,19 +293,25 @@ impl Runner {
             let count = Update::new(player, Fields::new().with(INPUT_ACK, seq));
             self.world.journal.push_own(Request::Write { update: count });
         }
-        if idle && command == Value::Null {
-            return;
-        }
         if idle {
-            // A game need not expect an empty command, so what it makes of one is not held against it.
-            let moved = self.world.attempt(|world| move_avatar(&*self.rules, world, player, &command, false));
-            moved.err().filter(|error| error.code == Code::Closed).into_iter().for_each(|error| self.report(error));
-            return;
+            return self.move_idly(player, &command);
         }
         self.note_seen(player, seen);
-        if let Some(refusal) = self.run(|rules, world| move_avatar(rules, world, player, &command, false)) {
-            refusal.into_iter().for_each(|error| self.report(error));
-            self.raise(RuleEvent::Input { player, command });
+        match self.run(|rules, world| move_avatar(rules, world, player, &command, false)) {
+            Some(refusal) => {
+                refusal.into_iter().for_each(|error| self.report(error));
+                self.raise(RuleEvent::Input { player, command });
+            }
+            // Or a command that `move` throws on would stop the player's time.
+            None => self.move_idly(player, &Fields::new().into()),
+        }
+    }
+
+    /// A game need not expect an empty command, so what it makes of one is not held against it.
+    fn move_idly(&mut self, player: Id, command: &Value) {
+        if *command != Value::Null && !self.broken {
+            let moved = self.world.attempt(|world| move_avatar(&*self.rules, world, player, command, false));
+            moved.err().filter(|error| error.code == Code::Closed).into_iter().for_each(|error| self.report(error));
         }
     }
 
@@ -429,7 +435,10 @@ impl Runner {
         let mut moved: Map<Id, bool> = Map::with_capacity_and_hasher(moving.len(), Default::default());
         for request in requests.iter_mut() {
             match request {
-                Request::Spawn { id, time, .. } => *time = Some(time_of(*id)),
+                Request::Spawn { id, time, .. } => {
+                    *time = Some(time_of(*id));
+                    world.store.data_mut(*id).into_iter().for_each(|past| past.born = *commits + 1);
+                }
                 Request::Write { update } => {
                     update.time = Some(time_of(update.id));
                     let Some((past, _, kind)) = world.store.data_with_fields(update.id) else { continue };

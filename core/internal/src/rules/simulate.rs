@@ -1,12 +1,14 @@
 //! One tick of what is predicted: each player's `move`, and then `step`. The authority and a page both run these.
 
 use super::hooks::Rules;
-use super::movement::{Step, step_update};
+use super::movement::Step;
 use super::step_world::StepWorld;
 use super::stepping::{Ended, Stepping};
 use super::world::World;
 use crate::model::command::period;
-use crate::{Code, Error, Id, Map, Name, PLAYER_KIND, Result, SendOptions, Update, Value};
+use crate::model::schema::Kind;
+use crate::store::FieldLimits;
+use crate::{Code, Error, Fields, Id, Map, Name, PLAYER_KIND, Result, SendOptions, Update, Value};
 
 /// Moves a player by one command. Returns the error of a field that could not be stored, and so kept its value.
 pub(super) fn move_avatar(
@@ -34,19 +36,43 @@ pub(super) fn move_avatar(
     Ok(refusal.map(|error| error.within("move")))
 }
 
+/// The write that a step makes to an avatar, checked and rounded as the store would, so that every replay agrees.
+/// A field that cannot be stored keeps its old value, and the error names the first such.
+fn step_update(id: Id, before: &Fields, after: Fields, kind: Kind, limits: FieldLimits) -> (Update, Option<Error>) {
+    let mut update = Update::between(id, before, after);
+    let Err(error) = limits.check(kind, before, &mut update) else { return (update, None) };
+    update.set.retain(|name, value| {
+        let mut alone = Update::new(id, Fields::new().with(name, value.clone()));
+        limits.check(kind, before, &mut alone).is_ok()
+    });
+    if limits.check(kind, before, &mut update).is_err() {
+        update = Update::new(id, Fields::new());
+    }
+    (update, Some(error))
+}
+
 pub(super) struct Stepped {
     /// What failed or could not be stored.
     pub errors: Vec<Error>,
     pub ended: Vec<Ended>,
+    /// False if the step failed as a whole.
+    stands: bool,
 }
 
-/// How many players' commands are left out in turn, to find one that `step` cannot bear.
-const MOST_SUSPECTS: usize = 8;
+impl Stepped {
+    /// Rules that have run out of time or memory get no more of either.
+    fn has_overrun(&self) -> bool {
+        self.errors.iter().any(|error| matches!(error.code, Code::Closed | Code::Timeout))
+    }
+}
+
+/// How often one tick's `step` is tried, to find the commands that it cannot bear. One among 64 takes 15 trials.
+const MOST_TRIALS: usize = 24;
 
 /// Runs `step` as a transaction on the `kinds` that are predicted.
 ///
-/// A `step` that takes `input.dx` for a number throws, or spreads NaN, when a player sends text or a list there. It serves
-/// everyone, so such a tick is tried again without that player's command.
+/// A `step` can throw on what a player sends, or spread NaN when text or a list stands where it takes a number. It serves
+/// everyone, so such a tick is run again without that player's command.
 pub(super) fn step_world(
     rules: &dyn Rules,
     world: &mut World,
@@ -54,24 +80,48 @@ pub(super) fn step_world(
     kinds: &[Name],
     inputs: Map<Id, Value>,
 ) -> Stepped {
-    let suspects: Vec<Id> = inputs.iter().filter(|(_, command)| !is_plain(command)).map(|(id, _)| *id).collect();
-    let mut first_errors = None;
-    if !suspects.is_empty() {
-        for left_out in [&[][..]].into_iter().chain(suspects.chunks(1).take(MOST_SUSPECTS)).chain([&suspects[..]]) {
-            let mut inputs = inputs.clone();
-            inputs.retain(|id, _| !left_out.contains(id));
-            let Stepped { errors, ended } = try_step(rules, world, (tick, kinds), inputs, Faults::Fail);
-            if errors.is_empty() {
-                return Stepped { errors: first_errors.unwrap_or_default(), ended };
-            }
-            // Rules that have run out of time or memory get no more of either.
-            if errors.iter().any(|error| matches!(error.code, Code::Closed | Code::Timeout)) {
-                return Stepped { errors, ended };
-            }
-            first_errors.get_or_insert(errors);
+    let faults = if inputs.values().all(is_plain) { Faults::Tolerate } else { Faults::Fail };
+    let mut run = |players: &[Id], faults, trial| {
+        let given = inputs.iter().filter(|(id, _)| players.contains(id)).map(|(id, command)| (*id, command.clone()));
+        try_step(rules, world, (tick, kinds), given.collect(), faults, trial)
+    };
+    let everyone: Vec<Id> = inputs.keys().copied().collect();
+    let first = run(&everyone, faults, false);
+    if first.stands || first.has_overrun() || everyone.is_empty() {
+        return first;
+    }
+    let (plain, odd) = everyone.iter().partition(|id| is_plain(&inputs[*id]));
+    let borne = bearable(vec![odd, plain], |players| {
+        let trial = run(players, faults, true);
+        if trial.has_overrun() { Err(trial) } else { Ok(trial.stands) }
+    });
+    match borne {
+        Ok(Some(players)) => Stepped { errors: first.errors, ..run(&players, Faults::Tolerate, false) },
+        Ok(None) if faults == Faults::Fail => run(&everyone, Faults::Tolerate, false),
+        Ok(None) => first,
+        Err(overrun) => overrun,
+    }
+}
+
+/// The players of `groups`, last group first, but for those with whom `bears` fails. `None` if it fails with nobody too.
+fn bearable<E>(
+    mut groups: Vec<Vec<Id>>,
+    mut bears: impl FnMut(&[Id]) -> Result<bool, E>,
+) -> Result<Option<Vec<Id>>, E> {
+    if !bears(&[])? {
+        return Ok(None);
+    }
+    let mut borne = Vec::new();
+    groups.retain(|group| !group.is_empty());
+    for _ in 1..MOST_TRIALS {
+        let Some(mut group) = groups.pop() else { break };
+        if bears(&[&borne[..], &group].concat())? {
+            borne.append(&mut group);
+        } else if group.len() > 1 {
+            groups.extend([group.split_off(group.len() / 2), group]);
         }
     }
-    try_step(rules, world, (tick, kinds), inputs, Faults::Tolerate)
+    Ok(Some(borne))
 }
 
 /// Whether a command holds nothing but numbers and buttons.
@@ -81,18 +131,20 @@ fn is_plain(command: &Value) -> bool {
 }
 
 /// What a value that cannot be stored does to a step.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Faults {
     Fail,
     Tolerate,
 }
 
+/// A `trial` is undone even if it stands.
 fn try_step(
     rules: &dyn Rules,
     world: &mut World,
     (tick, kinds): (u64, &[Name]),
     inputs: Map<Id, Value>,
     faults: Faults,
+    trial: bool,
 ) -> Stepped {
     let rounded = world.notes.iter().filter(|(_, note)| !note.exact.is_empty());
     let exact: Map<_, _> = rounded.map(|(&id, _)| (id, world.unrounded(id))).collect();
@@ -100,18 +152,20 @@ fn try_step(
     world.stepping = Some(Stepping { tick, kinds: kinds.to_vec(), inputs, exact, ..Stepping::default() });
     world.refusals = Some(Vec::new());
     let dt = period(world.info.hz) / 1000.0;
-    let outcome = world.attempt(|world| {
+    let step = |world: &mut World| {
         rules.step(&mut StepWorld(world), dt)?;
         world.refusals.as_mut().filter(|_| faults == Faults::Fail).and_then(Vec::pop).map_or(Ok(()), Err)
-    });
+    };
+    let outcome = world.attempt_unless(step, |()| trial);
+    let (stands, is_kept) = (outcome.is_ok(), outcome.is_ok() && !trial);
     let Stepping { exact, spawns, ended, .. } = world.stepping.take().unwrap_or_default();
     exact.keys().for_each(|&id| world.mark_stale(id));
-    if outcome.is_ok() {
+    if is_kept {
         exact.iter().for_each(|(&id, fields)| world.keep_exact(id, fields));
         for (player, counts) in spawns {
             world.edit_note(player, |note| std::mem::replace(&mut note.spawns, counts) != note.spawns);
         }
     }
-    let ended = if outcome.is_ok() { ended } else { Vec::new() };
-    Stepped { errors: world.refusals.take().into_iter().flatten().chain(outcome.err()).collect(), ended }
+    let ended = if is_kept { ended } else { Vec::new() };
+    Stepped { errors: world.refusals.take().into_iter().flatten().chain(outcome.err()).collect(), ended, stands }
 }

@@ -95,7 +95,6 @@ pub(super) mod hooks {
 }
 
 /// What keeps the script's mirror like the world. They cross in a flat list: a number, its arguments, and so on.
-#[cfg(feature = "room")]
 pub(super) mod updates {
     use super::Patch;
     use crate::script::lists::to_script;
@@ -121,7 +120,6 @@ pub(super) mod updates {
 }
 
 /// What a running hook asks of the world. A request is `[number, arguments]`, and its reply `[outcome, updates]`.
-#[cfg(feature = "room")]
 pub(super) mod commands {
     use super::{Numbers, Patch, Patches, Rewound};
     use crate::script::lists::from_script;

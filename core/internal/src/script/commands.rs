@@ -51,6 +51,13 @@ pub(super) fn lend<T>(world: &mut World, mirror: &mut Mirror, hook: impl FnOnce(
     outcome
 }
 
+/// Runs what a hook has left for later, such as the jobs of its promises. That is no part of the hook, so it gets no world.
+pub fn after_hook(jobs: impl FnOnce()) {
+    let loan = LENT.take();
+    jobs();
+    LENT.set(loan);
+}
+
 /// Runs the command in a script's request on the world of the running hook, and returns the reply.
 pub fn obey(request: &Value) -> Value {
     let (outcome, updates) = LENT.with_borrow_mut(|loan| match loan {

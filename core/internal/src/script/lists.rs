@@ -85,7 +85,6 @@ macro_rules! to_script {
 }
 
 /// Functions that the script calls. They become the trait `Commands`.
-#[cfg(feature = "room")]
 macro_rules! from_script {
     ($($(#[doc = $doc:literal])* fn $name:ident($($argument:ident: $type:ty),*) $(-> $answer:ty)?;)*) => {
         $crate::script::lists::numbered! { $($(#[doc = $doc])* fn $name($($argument: $type),*) $(-> $answer)?;)* }
@@ -105,6 +104,4 @@ macro_rules! from_script {
     };
 }
 
-#[cfg(feature = "room")]
-pub(super) use from_script;
-pub(super) use {numbered, to_script};
+pub(super) use {from_script, numbered, to_script};

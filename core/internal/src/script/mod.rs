@@ -23,4 +23,7 @@ mod typescript;
 
 pub use engine::{Description, Offer, Script, pack, unpack};
 #[cfg(feature = "room")]
-pub use {commands::obey, rules::ScriptedRules};
+pub use {
+    commands::{after_hook, obey},
+    rules::ScriptedRules,
+};

@@ -9,25 +9,18 @@ use super::patch;
 use crate::{Fields, Name, Result, Step, Value};
 
 /// Calls a script's `move`.
-pub(super) struct ScriptedMovement<S> {
-    pub(super) script: S,
+#[derive(Default)]
+pub(super) struct Mover {
     /// The shared state that the script holds.
     shared: RefCell<Fields>,
 }
 
-impl<S> ScriptedMovement<S> {
-    /// Moves by `script`.
-    pub fn new(script: S) -> Self {
-        Self { script, shared: RefCell::default() }
-    }
-}
-
-impl<S: Script> ScriptedMovement<S> {
-    pub fn step(&self, state: &mut Fields, input: &Value, step: &mut Step) -> Result {
+impl Mover {
+    pub fn step(&self, script: &impl Script, state: &mut Fields, input: &Value, step: &mut Step) -> Result {
         let mut changes = Vec::new();
         patch::catch_up(&mut self.shared.borrow_mut(), step.shared, &mut changes);
         let call = hooks::r#move(state, input, &step.dt, &step.replay, &changes.into());
-        let moved = unpack(&self.script.call(call.request(Value::Null))?)?;
+        let moved = unpack(&script.call(call.request(Value::Null))?)?;
         let mut moved = Arguments::of(&moved);
         *state = moved.take()?;
         // Not every engine can send such a number. The caller refuses it by name, as it does for Rust rules.

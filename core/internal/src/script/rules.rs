@@ -7,8 +7,8 @@ use super::commands::lend;
 use super::engine::{Description, Script, unpack};
 use super::lists::Call;
 use super::mirror::Mirror;
-use super::movement::ScriptedMovement;
-use crate::rules::{Command, Visitor};
+use super::movement::Mover;
+use crate::rules::{Command, Visitor, goes_on};
 use crate::{
     Error, Fields, Id, Message, Millis, Name, Queue, Result, RoomOptions, RuleEvent, Rules, Schema, Step, StepWorld,
     Value, Verdict, Wire, World, fields,
@@ -17,14 +17,15 @@ use crate::{
 /// Turns each event into a call of the script's hook for it.
 pub struct ScriptedRules<S> {
     description: Description,
-    movement: ScriptedMovement<S>,
+    script: S,
+    mover: Mover,
     mirror: RefCell<Mirror>,
 }
 
 impl<S: Script> ScriptedRules<S> {
     /// The rules of a script that has described itself.
     pub fn new(script: S, description: Description) -> Self {
-        Self { description, movement: ScriptedMovement::new(script), mirror: RefCell::default() }
+        Self { description, script, mover: Mover::default(), mirror: RefCell::default() }
     }
 
     fn has(&self, hook: hooks::Number) -> bool {
@@ -39,7 +40,7 @@ impl<S: Script> ScriptedRules<S> {
         let mirror = &mut *self.mirror.borrow_mut();
         mirror.catch_up(world);
         let request = hook.request(mirror.take_updates());
-        let outcome = lend(world, mirror, || self.movement.script.call(request)).inspect_err(|_| mirror.distrust())?;
+        let outcome = lend(world, mirror, || self.script.call(request)).inspect_err(|_| mirror.distrust())?;
         T::from_value(&unpack(&outcome)?).map(Some)
     }
 
@@ -141,7 +142,7 @@ impl<S: Script> Rules for ScriptedRules<S> {
     }
 
     fn movement(&self, state: &mut Fields, input: &Value, step: &mut Step) -> Result {
-        if self.has(hooks::Number::r#move) { self.movement.step(state, input, step) } else { Ok(()) }
+        if self.has(hooks::Number::r#move) { self.mover.step(&self.script, state, input, step) } else { Ok(()) }
     }
 
     fn predict(&self) -> Vec<Name> {
@@ -191,12 +192,11 @@ impl<S: Script> Rules for ScriptedRules<S> {
         }
         validated?;
         let answer = self.call(world, hooks::message(from, name, payload, entity))?;
-        let goes_on = || &**name == "chat" || self.description.relay.contains(name);
         Ok(match answer.map(|answer| answer.map(|answer| answer.value)) {
             Some(Some(Value::Bool(false))) if message.call.is_none() => Verdict::Pass,
             Some(Some(value)) => Verdict::Reply(value),
             // A hook that returns nothing has taken the message, unless that is one for other players too.
-            Some(None) if !goes_on() => Verdict::Handled,
+            Some(None) if !goes_on(name, &self.description.relay) => Verdict::Handled,
             _ => Verdict::Pass,
         })
     }

@@ -16,7 +16,7 @@ pub use crate::transport::Network;
 use crate::transport::earliest;
 use crate::wire::Claim;
 use crate::{
-    Client, ClientEvent, Fields, Id, JoinOptions, Millis, Result, Room, RoomConfig, Rules, SpawnOptions, Status,
+    Client, ClientEvent, Error, Fields, Id, JoinOptions, Millis, Result, Room, RoomConfig, Rules, SpawnOptions, Status,
     Transport, Value,
 };
 
@@ -147,6 +147,11 @@ impl Sim {
         self.room.stop(self.now);
         self.step();
         self.room.start(self.now, Some(Box::new(rules)), self.random.u64(..))
+    }
+
+    /// The next error that a relay would have logged for a dedicated room's rules. A host's are among its events.
+    pub fn poll_failure(&mut self) -> Option<Error> {
+        self.room.poll_failure()
     }
 
     /// Closes a player's page cleanly. [`Client::wake`] brings it back, as from the back/forward cache.
@@ -323,7 +328,7 @@ impl Sim {
         }
         let joining = self.machines.iter().any(|machine| machine.client.status() == Status::Joining);
         if joining && self.room.whole.has_ended() {
-            self.room.whole = (self.open)(self.random.u64(..));
+            self.room = RoomView::new((self.open)(self.random.u64(..)));
         }
         let started = (self.stopwatch)();
         self.machines.iter_mut().for_each(|machine| machine.wire.serve(now, &mut self.room.whole));

@@ -8,7 +8,7 @@ use crate::room::messages;
 use crate::room::rules_port::RulesPort;
 use crate::rules::duty::{Duty, Papers, Snapshot};
 use crate::rules::migration::migrate;
-use crate::rules::{Rules, Runner, check_hz};
+use crate::rules::{FIRST_VERSION, Rules, Runner, check_hz};
 use crate::{Code, Error, Id, Mode, Request, Result, RoomTime, Schema, Target, Value};
 
 impl Room {
@@ -38,6 +38,9 @@ impl Room {
         Lobby::new("", limits).info().with_options(&options, limits).map_err(|error| error.within("room"))?;
         check_hz(hz)?;
         let (schema, from, to) = (Schema::new().merged(&rules.fields())?, self.state.rules_version(), rules.version());
+        if to < FIRST_VERSION {
+            return Err(Error::invalid(format!("the rules' version is a whole number from {FIRST_VERSION} up")));
+        }
         let saved = rules.saved();
         if let Some(defaults) = &saved {
             self.ledger.lack("`saved`").map_or(Ok(()), Err)?;

@@ -25,6 +25,8 @@ use crate::{
 pub(super) struct Past {
     pub history: History,
     pub contested: Contested,
+    /// The commit that spawned it. What its owner wrote before that was for an earlier entity with its key.
+    pub born: u64,
 }
 
 /// An entity as the rules see it, with every field.
@@ -240,12 +242,21 @@ impl World {
 
     /// Runs `hook` as a transaction, which may be inside another: if it fails, nothing that it did remains.
     pub(crate) fn attempt<T>(&mut self, hook: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.attempt_unless(hook, |_| false)
+    }
+
+    /// The same, but nothing remains either if `is_undone` says so of the hook's answer.
+    pub(super) fn attempt_unless<T>(
+        &mut self,
+        hook: impl FnOnce(&mut Self) -> Result<T>,
+        is_undone: impl FnOnce(&T) -> bool,
+    ) -> Result<T> {
         let transaction = self.store.begin();
         let (extent, counters, last_timer) = (self.journal.extent(), self.counters, self.timers.last_number());
         let outer_failure = self.failure.take();
         let outcome = hook(self);
         let outcome = std::mem::replace(&mut self.failure, outer_failure).map_or(outcome, Err);
-        if outcome.is_ok() {
+        if outcome.as_ref().is_ok_and(|answer| !is_undone(answer)) {
             self.store.keep(transaction);
             return outcome;
         }
@@ -286,7 +297,7 @@ impl World {
         self.mark_stale(id);
     }
 
-    fn journal(&mut self, request: Request) -> Result {
+    pub(super) fn journal(&mut self, request: Request) -> Result {
         self.journal.push(request, Commit::most_weight(self.store.limits())).map(drop)
     }
 
