@@ -11,6 +11,9 @@ import { holdBackTaps } from "./taps.js";
 
 const SEATS = 10;
 
+/** How long a choice may be on its way: more than the 8 s of silence after which the relay gives a link up. */
+const CHOICE_MS = 10_000;
+
 const [team, bots, seconds] = ["#team", "#bots", "#seconds"].map((id) => find(id, HTMLSelectElement));
 const [ready, start] = ["#ready", "#start"].map((id) => find(id, HTMLButtonElement));
 bots.append(...Array.from({ length: SEATS }, (_, count) => new Option(String(count || "None"), String(count))));
@@ -21,11 +24,17 @@ export function showLobby({ room, signal }) {
   const rows = new Map();
   find("#roster").replaceChildren();
   write(find("#lobby-name"), room.name);
+  /**
+   * Lists that show a fresh choice, each with the timer that ends that. The room's answer to an earlier choice would
+   * set such a list back. @type {Map<HTMLSelectElement, ReturnType<typeof setTimeout>>}
+   */
+  const chosen = new Map();
   const updateResult = showResult(room);
   const update = () => {
     if (signal.aborted) return;
     showPanel(room.phase === "lobby" ? "lobby" : "match");
     updateRoster(room, rows);
+    updateLists(room, chosen);
     updateControls(room);
     updateResult();
   };
@@ -35,9 +44,24 @@ export function showLobby({ room, signal }) {
   signal.addEventListener("abort", () => showPanel("plaza"));
   update();
 
-  team.onchange = () => attempt(() => room.me.setTeam(team.value || null));
-  bots.onchange = () => attempt(() => room.configure({ bots: +bots.value, minPlayers: +bots.value > 0 ? 1 : 2 }));
-  seconds.onchange = () => attempt(() => room.configure({ seconds: +seconds.value }));
+  /** @param {HTMLSelectElement} list */
+  const forgetChoice = (list) => {
+    clearTimeout(chosen.get(list));
+    if (chosen.delete(list)) update();
+  };
+  /** @type {(list: HTMLSelectElement, command: (value: string) => void) => void} */
+  const onChoice = (list, command) => {
+    list.onchange = () => {
+      clearTimeout(chosen.get(list));
+      chosen.set(list, setTimeout(forgetChoice, CHOICE_MS, list));
+      attempt(() => command(list.value));
+    };
+  };
+  // The room may have refused a choice.
+  room.on("error", () => [team, bots, seconds].forEach(forgetChoice));
+  onChoice(team, (name) => room.me.setTeam(name || null));
+  onChoice(bots, (count) => room.configure({ bots: +count, minPlayers: +count > 0 ? 1 : 2 }));
+  onChoice(seconds, (length) => room.configure({ seconds: +length }));
   ready.onclick = () => attempt(() => room.me.setReady(!room.me.ready));
   start.onclick = () =>
     attempt(() => {
@@ -98,12 +122,16 @@ function addRow(room, player) {
   );
 }
 
+/** @type {(room: Room, chosen: Map<HTMLSelectElement, unknown>) => void} */
+function updateLists(room, chosen) {
+  if (!chosen.has(team)) team.value = String(room.me?.team ?? "");
+  if (!chosen.has(bots)) bots.value = String(room.settings.bots ?? 0);
+  if (!chosen.has(seconds)) seconds.value = String(room.settings.seconds);
+}
+
 /** @param {Room} room */
 function updateControls(room) {
   const leads = room.leader === room.me;
-  team.value = String(room.me?.team ?? "");
-  bots.value = String(room.settings.bots ?? 0);
-  seconds.value = String(room.settings.seconds);
   bots.disabled = seconds.disabled = start.hidden = !leads;
   ready.setAttribute("aria-pressed", String(!!room.me?.ready));
   ready.classList.toggle("primary", !leads);
