@@ -110,10 +110,16 @@ func test_prediction():
 
 func answers_at_once_and_meets_the_wall(truth, ann):
 	var off_by = func(): return truth.steps - truth.predictor._steps.applied
-	# On a loaded machine the link may stall for so long that the host rightly goes on alone.
+	# On a loaded machine the link may stall for so long that the host rightly goes on alone. It may
+	# then drop as many commands as it took steps without one, so every tick is looked at.
+	var offsets = {}
+	var note = func(): offsets[off_by.call()] = true
 	for attempt in 10:
 		await ticks(40)
-		var before = [off_by.call(), ann.predictor.corrections]
+		var corrections = ann.predictor.corrections
+		offsets.clear()
+		note.call()
+		physics_frame.connect(note)
 		await physics_frame
 		var start = ann.position
 		ann.predictor.input({"move": Vector2(0.8, 0.6)})
@@ -129,8 +135,10 @@ func answers_at_once_and_meets_the_wall(truth, ann):
 		await until(
 			"all is confirmed", func(): return ann.predictor._forecast._steps[0].number > last
 		)
-		if off_by.call() == before[0]:
-			same(ann.predictor.corrections, before[1])
+		physics_frame.disconnect(note)
+		note.call()
+		if offsets.size() == 1:
+			same(ann.predictor.corrections, corrections)
 			check(absf(truth.position.x - 1.5) < 0.02, "the wall has stopped her")
 			return
 	check(false, "one walk had no stall")

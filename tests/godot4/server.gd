@@ -101,6 +101,13 @@ func flood(server, sender, count):
 		peer_of(server)._tunnel._on_packets(peer_of(sender).room.me.id, payload, true)
 
 
+## Waits until so much is queued for the relay, and then lets the server act on that.
+func queues(peer, bytes):
+	await until("it is queued", func(): return peer.room.stats.queued_bytes >= bytes)
+	for frame in 6:
+		await process_frame
+
+
 func test_a_flood_for_others_costs_only_its_sender_the_connection():
 	var proxy = keep(Proxy.new(url))
 	var options = {"token": arguments[1], "max_players": 5}
@@ -110,7 +117,7 @@ func test_a_flood_for_others_costs_only_its_sender_the_connection():
 	var peer = peer_of(server)
 	proxy.set_process(false)
 	flood(server, guests[0], 1)
-	await pause(0.1)
+	await queues(peer, 12 << 20)
 	same([server.multiplayer.get_peers().size(), peer.room.stats.queued_bytes >> 20], [5, 12])
 
 	# Ann has gone by the time that her packets are passed on, in two batches as for over 32 guests.
@@ -121,7 +128,7 @@ func test_a_flood_for_others_costs_only_its_sender_the_connection():
 	flood(server, guests[0], 3)
 	peer._tunnel._on_flushing()
 	await hears(server, "peer_disconnected Ann")
-	await pause(0.1)
+	await queues(peer, 80 << 20)
 	check(peer.room.stats.queued_bytes > 80 << 20, "the engine has passed them on")
 	same([peer.error, server.multiplayer.get_peers().size()], [null, 4])
 	peer.close()

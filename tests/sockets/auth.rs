@@ -132,8 +132,13 @@ async fn a_token_that_names_a_room_leads_there() {
 async fn an_expired_token_keeps_its_seat_and_gets_no_other() {
     let relay = Relay::start(&["--auth-secret", SECRET]);
     let proxy = Proxy::to(relay.address).await;
-    let token = sign(SECRET, json!({"sub": "ann", "exp": get_current_timestamp() - 3}));
-    let mut room = try_join(&proxy.url(), Join::room("a").token(&token)).await.unwrap();
+    let (token, mut room) = eventually("a join is made within the leeway", async || {
+        let token = sign(SECRET, json!({"sub": "ann", "exp": get_current_timestamp() - 3}));
+        let room = try_join(&proxy.url(), Join::room("a").token(&token)).await;
+        let room = room.inspect_err(|refusal| assert!(refusal.message.contains("expired"), "{refusal}"));
+        Some((token, room.ok()?))
+    })
+    .await;
     let expired = eventually("the leeway is over", async || relay.try_join(Join::room("b").token(&token)).await.err());
     assert!(meanwhile([&mut room], expired).await.message.contains("expired"));
     assert_eq!(relay.refusal(Join::room("a").token(&token)).await.code, Code::Unauthorized);

@@ -10,6 +10,8 @@ use crate::support::{Folder, PATIENCE, Postgres, Proxy, Relay, meanwhile, number
 
 const TRADERS: [&str; 4] = ["ann", "bo", "cy", "di"];
 const OFTEN: [&str; 2] = ["--checkpoint-interval", "50"];
+/// On a busy machine, few trades are stored before a kill. So up to this many more follow, each later than the last.
+const SPARE_KILLS: u32 = 30;
 
 #[tokio::test]
 async fn in_sqlite_no_coin_is_lost_or_doubled_in_200_kills() {
@@ -29,8 +31,13 @@ async fn in_postgres_no_coin_is_lost_or_doubled_in_kills() {
 async fn survives_kills(market: &Market, kills: u32) {
     market.database.prepare().await.unwrap();
     let (mut random, mut rooms, mut stored) = (fastrand::Rng::new(), ["den"; 4], [0.0; 4]);
+    println!("The seed is {}.", random.get_seed());
     let (mut oldest_lost, mut cut_short) = (Duration::ZERO, 0);
-    for kill in 0..kills {
+    for kill in 0..kills + SPARE_KILLS {
+        if kill >= kills && cut_short > 0 && !stored.contains(&0.0) {
+            break;
+        }
+        let within_ms = 100 * u64::from(1 + kill.saturating_sub(kills));
         let relay = market.relay(&OFTEN);
         if random.u8(..3) == 0 {
             rooms[random.usize(..4)] = ["den", "inn"][random.usize(..2)];
@@ -38,7 +45,7 @@ async fn survives_kills(market: &Market, kills: u32) {
         let mut players = [0, 1, 2, 3].map(|at| as_player(TRADERS[at], rooms[at]).connect(&relay.url()).unwrap());
         // For each player: when it saw which count of its trades.
         let (started, mut seen) = (Instant::now(), [(); 4].map(|()| Vec::new()));
-        let mut kill_at = (kill % 4 == 3).then(|| started + Duration::from_millis(random.u64(..100)));
+        let mut kill_at = (kill % 4 == 3).then(|| started + Duration::from_millis(random.u64(..within_ms)));
         while kill_at.is_none_or(|at| Instant::now() < at) {
             assert!(started.elapsed() < PATIENCE, "nobody trades");
             for (at, player) in players.iter_mut().enumerate() {
@@ -52,7 +59,7 @@ async fn survives_kills(market: &Market, kills: u32) {
                 }
             }
             if seen.iter().zip(stored).any(|(seen, stored)| seen.last().is_some_and(|last| last.1 > stored)) {
-                kill_at.get_or_insert_with(|| Instant::now() + Duration::from_millis(random.u64(..100)));
+                kill_at.get_or_insert_with(|| Instant::now() + Duration::from_millis(random.u64(..within_ms)));
             }
             sleep(Duration::from_millis(10)).await;
         }

@@ -77,14 +77,14 @@ async fn state_flows_while_a_reliable_packet_is_being_lost() {
 
 #[tokio::test]
 async fn a_peer_behind_a_silent_proxy_lags_is_away_and_then_resumes() {
-    let (relay, address) = start(&["--away-after", "3000"]).await;
+    let (relay, address) = start(&["--away-after", "5000"]).await;
     let proxy = UdpProxy::to(address, 0).await;
     let (mut witness, mut far) = (relay.join(Join::room("a")).await, join(&proxy.url()).await);
     let (id, last_heard) = (far.id(), Instant::now());
     far.send("n", 0, SendOptions::default()).unwrap();
     play("it is heard", [&mut far, &mut witness], |[_, witness]| messages(witness) == [0]).await;
     proxy.lose(1.0);
-    for (presence, after) in [(Presence::Lagging, 2), (Presence::Away, 3)] {
+    for (presence, after) in [(Presence::Lagging, 2), (Presence::Away, 5)] {
         play("it is missed", [&mut far, &mut witness], |[_, room]| room.player(id).unwrap().presence == presence).await;
         assert!(last_heard.elapsed() >= Duration::from_secs(after));
     }

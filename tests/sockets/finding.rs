@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use baton_client::{Code, Join, Presence, Status, fields};
+use baton_client::{Code, Join, Presence, SendOptions, Status, fields};
 
 use crate::support::{Proxy, Relay, eventually, meanwhile, play, try_join};
 
@@ -120,6 +120,10 @@ async fn quick_match_counts_players_who_are_there() {
     drop(proxy);
     let away = |room: &baton_client::Room| room.players().filter(|it| it.presence == Presence::Away).count();
     play("the three are away", [&mut haunted], |[room]| away(room) == 3).await;
+    // A room lists itself anew after it has told its players, and before it reads from them again.
+    haunted.send("hello", (), SendOptions::default()).unwrap();
+    assert!(haunted.stats().queued_bytes > 0);
+    play("the room has read on", [&mut haunted], |[room]| room.stats().queued_bytes == 0).await;
     relay.get_when("/health", |health| health["connections"] == 3).await;
     assert_eq!(relay.join(Join::quick_match()).await.info().name, lively.info().name);
 }

@@ -10,7 +10,7 @@ use crate::support::{Peer, Proxy, Relay, meanwhile, number, play, try_join};
 
 #[tokio::test]
 async fn peers_behind_a_silent_proxy_lag_and_then_leave_the_list() {
-    let relay = Relay::start(&["--away-after", "3500"]);
+    let relay = Relay::start(&["--away-after", "5000"]);
     let proxy = Proxy::to(relay.address).await;
     let mut witness = relay.join(Join::room("plaza")).await;
     let mut session = try_join(&proxy.url(), Join::room("plaza")).await.unwrap();
@@ -31,7 +31,7 @@ async fn peers_behind_a_silent_proxy_lag_and_then_leave_the_list() {
             && room.players().all(|player| player.alias != Value::from(7))
     })
     .await;
-    assert!(last_heard.elapsed() >= Duration::from_millis(3500));
+    assert!(last_heard.elapsed() >= Duration::from_secs(5));
     assert_eq!(relay.peer("/").await.place(json!({"id": 7})).await.len(), 1);
 }
 

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::engine::Godot;
 use super::room::lossy_enet;
-use crate::support::{Folder, Proxy, Relay, baton};
+use crate::support::{Folder, Proxy, Relay, baton, lasting_port};
 
 const SECRET: &str = "a secret that only this test knows";
 
@@ -66,7 +66,7 @@ async fn a_game_goes_on_when_the_relay_is_killed_and_restarts() {
         let flags = ["--port", &port.to_string(), "--state", folder.path(), "--checkpoint-interval", "200"];
         Relay::run(&mut baton(&flags))
     };
-    let mut relay = start(0);
+    let mut relay = start(lasting_port());
     let godot = Godot::run("peer_restart.gd", &[&relay.url(), folder.path()]);
     godot.says("saved").await;
     relay.signal("KILL");
