@@ -7,11 +7,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Webhook } from "standardwebhooks";
 import { startBackend, WEBHOOK_SECRET } from "./harness/backend.js";
 import { downloadLibrary } from "./harness/download.js";
-import { eventually, startRelay } from "./harness/index.js";
+import { eventually, lastingPort, PATIENCE_MS, startRelay } from "./harness/index.js";
 import { root, scratch } from "./harness/scratch.js";
 
 const TOKEN = "the admin token";
 const SHOP = ["--game", `${root}tests/browser/fixtures/shop.js`];
+/** How long a post waits after a crash has cut an attempt off. */
+const LEASE_MS = 30_000;
 const guest = "the secret of Ann's browser";
 
 let downloaded;
@@ -27,7 +29,7 @@ async function setUp(t, flags, env = { BATON_ADMIN_TOKEN: TOKEN }) {
   const cwd = scratch(t);
   // Saves come only when something asks for one.
   const start = (port) => startRelay([...flags, "--checkpoint-interval", "600000"], { cwd, env, port });
-  let relay = await start();
+  let relay = await start(await lastingPort());
   const { url } = relay;
   const baton = await import((await (downloaded ??= downloadLibrary(url))).entry);
   return {
@@ -73,10 +75,10 @@ test("a post is signed, and is sent under one id through refusals, a redirect an
   await eventually(() => backend.requests.length === 1);
   backend.respond = (response) => response.writeHead(500).end("oops");
   await eventually(async () => (await health(relay.url)).problems?.includes("webhook"));
-  assert.match(relay.log(), /cannot deliver posts.*307/);
+  await eventually(() => /cannot deliver posts.*307/.test(relay.log()));
   assert.doesNotMatch(relay.log(), /hunter2/);
   await room.leave();
-  // A crash in the middle of an attempt would hold the post back for its whole lease.
+  // A crash in the middle of an attempt holds the post back for its whole lease, so it had better come between two.
   const attempts = backend.requests.length;
   await eventually(() => backend.requests.length > attempts);
   await sleep(400);
@@ -84,7 +86,7 @@ test("a post is signed, and is sent under one id through refusals, a redirect an
 
   const failed = backend.requests.length;
   backend.respond = (response) => response.writeHead(204).end();
-  await eventually(() => backend.requests.length > failed);
+  await eventually(() => backend.requests.length > failed, "it is sent again", LEASE_MS + PATIENCE_MS);
   await (await relay.join("mine")).call("post", { name: "next" });
   await eventually(() => backend.requests.length === failed + 2);
   const posts = backend.requests.map(({ body, headers }) => ({

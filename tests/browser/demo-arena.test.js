@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { button, DESKTOP, drawnTexts, hold, rename, visit } from "./harness/demo.js";
-import { eventually, until, useStage } from "./harness/index.js";
+import { eventually, lastingPort, SLOW_RELOADS, until, useStage } from "./harness/index.js";
 import { choose, typeInto } from "./harness/input.js";
 import { checkpointsIn, scratch } from "./harness/scratch.js";
 
-const stage = useStage();
+const stage = useStage(SLOW_RELOADS);
 
 const MARKUP = "<img src=x id=bad>";
 
@@ -114,6 +114,21 @@ test("a mistyped name or a broken link is explained, and opens no room", async (
   await until(bo, () => room.name === "hall");
 });
 
+test("a list does not jump back when the room answers an earlier choice", async () => {
+  const page = await visit(stage, "/?room=choices&game=arena&lag=600", { viewport: { width: 320, height: 400 } });
+  const bots = page.getByLabel("Bots");
+  await until(page, () => room.settings.bots === 3);
+  await bots.evaluate((list) => {
+    globalThis.seen = [list.value];
+    const note = () => seen.at(-1) !== list.value && seen.push(list.value);
+    list.addEventListener("change", note);
+    room.on("settings", note);
+  });
+  await choose(bots, "None");
+  await until(page, () => room.settings.bots === 0);
+  assert.deepEqual(await page.evaluate(() => seen), ["3", "2", "1", "0"]);
+});
+
 /** Two pages in the lobby of a new arena with no bots, whose rounds last `seconds`. */
 async function pair(name, seconds, relay = stage.relay) {
   const open = () => visit(stage, `/?room=${name}&game=arena`, DESKTOP, relay);
@@ -134,6 +149,7 @@ test("a vote for a rematch can be taken back", async () => {
   await button(ann, "Rematch: 1 of 2").waitFor();
   await button(bo, "Rematch: 1 of 2").click();
   await button(ann, "Rematch").click();
+  await until(bo, () => room.players[0].state.rematch);
   await button(bo, "Rematch: 1 of 2").waitFor();
   const votes = () => [room.phase, ...room.players.map((player) => !!player.state.rematch)];
   assert.deepEqual(await bo.evaluate(votes), ["lobby", true, false]);
@@ -150,8 +166,13 @@ test("teams have totals and a winner, and a team with nobody to play is told so"
 
   await ann.evaluate(() => room.configure({ bots: 5, seconds: 3 }));
   await bo.getByText("With no other team").waitFor({ state: "hidden" });
+  // The scores are on screen only while the short round lasts.
+  await bo.locator("#scores").evaluate((scores) => {
+    const note = () => (globalThis.shown ||= scores.checkVisibility() && scores.innerText.includes("Team blue"));
+    new MutationObserver(note).observe(scores, { childList: true });
+  });
   await start(ann, bo);
-  await bo.locator("#scores").getByText("Team blue").waitFor();
+  await until(bo, () => globalThis.shown);
   await bo.locator("#result .team").first().waitFor();
   const { rows } = await bo.evaluate(() => room.shared.state.result);
   const total = (team) => rows.reduce((sum, row) => sum + (row.team === team ? row.score : 0), 0);
@@ -184,7 +205,7 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
   test(`the round's clock goes on after a ${signal} and a restart with --state`, async (t) => {
     const folder = scratch(t);
     const flags = ["--state", folder];
-    const relay = await stage.extraRelay(flags);
+    const relay = await stage.extraRelay(flags, { port: await lastingPort() });
     const [ann, bo] = await pair("clock", 180, relay);
     await start(ann, bo);
     await bo.evaluate(() => {

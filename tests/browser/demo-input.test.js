@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { button, hold, PHONE, visit } from "./harness/demo.js";
 import { eventually, until, useStage } from "./harness/index.js";
 import { centreOf, choose, tabAndPress, tabTo, touchScreen, typeInto } from "./harness/input.js";
@@ -139,7 +140,15 @@ test("a thumb that is still on Shoot presses nothing in the lobby that opens und
   await touch(shoot);
   await ann.evaluate(() => room.returnToLobby());
   await ann.locator("#lobby").waitFor();
+  // After this long, only the thumb and its taps hold the lobby back.
+  await sleep(600);
+  // The page's clock stands still for the taps, so that a stall of the machine is no pause between them.
+  await ann.evaluate(() => {
+    const now = performance.now();
+    performance.now = () => now;
+  });
   await Promise.all([touch(), ...[1, 2, 3].flatMap(() => [touch(kick), touch()])]);
+  await ann.evaluate(() => delete performance.now);
   await until(ann, () => !document.querySelector("[style*=pointer-events]"));
   assert.deepEqual(await ann.evaluate(() => [seen, room.players.length]), [[], 2]);
 

@@ -33,13 +33,14 @@ test("two pages, a native bot and godot3 see each other move", { skip: lacking("
 
   await Promise.all([put(ann, 100, 50), put(bo, 100, 550)]);
   const cwd = fileURLToPath(new URL("../godot3", import.meta.url));
-  const godot = run(t, "godot3-server", ["-s", "plain_client.gd", url, "7", "12"], { cwd });
+  const godot = run(t, "godot3-server", ["-s", "plain_client.gd", url, "7", "120"], { cwd });
   await Promise.all([ann, bo].map((page) => seesMove(page, 7)));
   const passed = (name) => room.players.find((player) => player.name === name).view.x > 150;
   await Promise.all([hold(ann, "ArrowRight", bo, passed, "Ann"), hold(bo, "KeyD", ann, passed, "Bo")]);
   const texts = await drawnTexts(ann);
   for (const name of ["Ann", "Bo", "Bot 1", "#7"]) assert.ok(texts.includes(name), `${name} among ${texts}`);
 
+  await ann.evaluate(() => room.me.set({ done: true }));
   const list = JSON.parse((await godot.output).split("\n").find((line) => line.startsWith("[")));
   assert.equal(list.length, 4);
   for (const y of [50, 550]) assert.ok(list.some((record) => record.y === y && record.x > 150));

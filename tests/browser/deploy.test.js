@@ -3,22 +3,13 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { test } from "node:test";
 import { hold, lacking, visit } from "./harness/demo.js";
-import { binary, eventually, until, useStage } from "./harness/index.js";
+import { binary, eventually, lastingPort, until, useStage } from "./harness/index.js";
 
 const stage = useStage();
-
-/** A port below those that the system hands out, so that it stays free while its server restarts. */
-async function lastingPort() {
-  const port = 12_000 + Math.floor(Math.random() * 20_000);
-  const server = createServer().listen(port, "127.0.0.1");
-  const free = await once(server, "listening").catch(() => false);
-  if (free) await once(server.close(), "close");
-  return free ? port : lastingPort();
-}
 
 function start(t, program, args) {
   const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"] });

@@ -4,11 +4,11 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { get } from "node:http";
-import { readFileSync, renameSync, rmSync } from "node:fs";
+import { renameSync, rmSync } from "node:fs";
 import { test } from "node:test";
 import WebSocket from "ws";
-import { binary, eventually, until, useStage } from "./harness/index.js";
-import { scratch, writeFiles } from "./harness/scratch.js";
+import { binary, eventually, SLOW_RELOADS, until, useStage } from "./harness/index.js";
+import { editFile, scratch, writeFiles } from "./harness/scratch.js";
 
 const stage = useStage();
 
@@ -47,7 +47,7 @@ async function develop(t, { predicts = false, files = {}, flags = [] } = {}) {
     ...files,
   };
   const folder = scratch(t, Object.fromEntries(Object.entries(all).filter(([, text]) => text !== undefined)));
-  const relay = await stage.extraRelay(["dev", ...flags], { cwd: folder });
+  const relay = await stage.extraRelay(["dev", ...SLOW_RELOADS, ...flags], { cwd: folder });
   return {
     folder,
     relay,
@@ -56,11 +56,7 @@ async function develop(t, { predicts = false, files = {}, flags = [] } = {}) {
       await loaded(page, 1);
       return page;
     },
-    edit(name, from, to) {
-      const text = readFileSync(`${folder}/${name}`, "utf8");
-      assert.ok(text.includes(from), from);
-      writeFiles(folder, { [name]: text.replace(from, to) });
-    },
+    edit: (name, from, to) => editFile(folder, name, from, to),
     printed: (pattern) => eventually(() => pattern.test(relay.log())).catch(() => assert.match(relay.log(), pattern)),
   };
 }
@@ -78,7 +74,7 @@ test("saved rules go into running rooms, however they are saved, and a page with
   const [ann, bo] = [await open(), await open()];
   await call(ann, "win");
   const saves = [
-    () => edit("src/prize.ts", "1", "2"),
+    () => writeFiles(folder, { "src/prize.ts": "export const PRIZE: number = 2;" }),
     // As editors do that never leave half a file.
     () => {
       writeFiles(folder, { "src/.prize.tmp": "export const PRIZE = 3;" });
@@ -97,7 +93,7 @@ test("saved rules go into running rooms, however they are saved, and a page with
       rmSync(`${folder}/other`, { recursive: true });
       writeFiles(folder, { "other/prize.js": "export const PRIZE = 6;" });
     },
-    () => edit("other/prize.js", "6", "7"),
+    () => writeFiles(folder, { "other/prize.js": "export const PRIZE = 7;" }),
   ];
   for (const [index, save] of saves.entries()) {
     save();

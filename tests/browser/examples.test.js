@@ -64,8 +64,8 @@ test("pawn: one player's walk, turn, look, jump and crouch pose its model for th
 async function kickOff(lag) {
   const folder = `${root}examples/ball`;
   const relay = await stage.extraRelay(["--web", folder, "--game", `${folder}/rules.js`]);
-  const [proxy, pages] = [await stage.proxy(relay), []];
-  for (const url of [`${proxy.url}/?lag=${lag}`, relay.url]) {
+  const pages = [];
+  for (const url of [`${relay.url}/?lag=${lag}`, relay.url]) {
     const page = await stage.open(url, { viewport: { width: 480, height: 360 } });
     await page.evaluate(async () => {
       const { room } = await import("/game.js");
@@ -74,11 +74,32 @@ async function kickOff(lag) {
     await until(page, () => room.stats.prediction === "world" && room.me.view.side && !!find("ball"));
     pages.push(page);
   }
-  return { ann: pages[0], bo: pages[1], proxy };
+  return { ann: pages[0], bo: pages[1] };
+}
+
+/**
+ * In a page: from the next key until `thaw()`, its socket passes nothing either way. A page foresees only so much, so
+ * a link that a proxy had frozen beforehand would make the key's arrival a race.
+ */
+function freezeAtNextKey() {
+  const { send } = WebSocket.prototype;
+  const [unsent, unheard, listeners] = [[], [], new Map()];
+  function holdBack(data) {
+    unsent.push(() => send.call(this, data));
+    if (listeners.has(this)) return;
+    listeners.set(this, this.onmessage);
+    this.onmessage = (event) => unheard.push(() => this.onmessage(event));
+  }
+  addEventListener("keydown", () => (WebSocket.prototype.send = holdBack), { capture: true, once: true });
+  globalThis.thaw = () => {
+    WebSocket.prototype.send = send;
+    for (const [socket, listener] of listeners) socket.onmessage = listener;
+    for (const pass of [...unsent, ...unheard]) pass();
+  };
 }
 
 test("ball: a shot moves the ball before the relay has heard of it, and shoves the rival's page alike", async () => {
-  const { ann, bo, proxy } = await kickOff(0);
+  const { ann, bo } = await kickOff(0);
   assert.deepEqual(await Promise.all([ann, bo].map((page) => page.evaluate(() => room.me.view.side))), [
     "left",
     "right",
@@ -86,11 +107,11 @@ test("ball: a shot moves the ball before the relay has heard of it, and shoves t
   for (const page of [ann, bo]) {
     await page.evaluate(() => void ((globalThis.hits = 0), room.onMessage("hit", () => globalThis.hits++)));
   }
-  proxy.freeze();
+  await ann.evaluate(freezeAtNextKey);
   await ann.keyboard.press("Space");
   await until(ann, () => find("ball").view.x > 490);
   assert.equal(await bo.evaluate(() => find("ball").state.x), 480);
-  proxy.restore();
+  await ann.evaluate(() => globalThis.thaw());
   await until(bo, () => room.me.view.x > 725);
   assert.deepEqual(await Promise.all([ann, bo].map((page) => page.evaluate(() => globalThis.hits))), [1, 1]);
 });
@@ -113,8 +134,11 @@ test("ball: under lag, a rival's move is named as a miss, a dribble scores, and 
   await ann.evaluate(() => room.me.onChange("vx", () => (globalThis.shoved = true)));
   await bo.keyboard.up("w");
   await bo.keyboard.down("d");
-  await bo.keyboard.press("e");
-  await until(ann, () => room.players[1].confirmed.winded > 0);
+  // A dash shows for only a second, so it is repeated until it is seen.
+  await eventually(async () => {
+    await bo.keyboard.press("e");
+    return ann.evaluate(() => room.players[1].confirmed.winded > 0);
+  });
   await until(ann, () => globalThis.shoved);
 });
 

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { eventually, useStage } from "./harness/index.js";
+import { eventually, lastingPort, useStage } from "./harness/index.js";
 import { root, scratch } from "./harness/scratch.js";
 
 const stage = useStage();
@@ -53,7 +53,7 @@ async function drop(page, column) {
 
 test("two who are never there at once play a game through a restart, and the winner leads the board", async (t) => {
   const start = game(t);
-  let relay = await start();
+  let relay = await start(await lastingPort());
   const [ann, bo, cy] = [await person(), await person({ width: 375, height: 667 }), await person()];
 
   let page = await ann(relay.url);

@@ -17,7 +17,7 @@ import "./guide/prediction.js";
 import "./guide/relevancy.js";
 import "./guide/rooms.js";
 import "./guide/rules.js";
-import { until, useStage } from "./harness/index.js";
+import { SLOW_RELOADS, until, useStage } from "./harness/index.js";
 import { blocksOf, root, scratch } from "./harness/scratch.js";
 
 test("every page of the guide is tested, and in its index", () => {
@@ -36,7 +36,7 @@ describe("in a page", () => {
   async function open(t, guidePage, name) {
     const code = blocksOf(`docs/guide/${guidePage}.md`)[name];
     const folder = scratch(t, { "index.html": `<script type="module">${code}globalThis.room = room;</script>` });
-    const page = await stage.open((await stage.extraRelay(["--web", folder])).url);
+    const page = await stage.open((await stage.extraRelay(["--web", folder, ...SLOW_RELOADS])).url);
     await until(page, () => !!globalThis.room);
     return page;
   }

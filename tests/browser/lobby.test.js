@@ -2,9 +2,9 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { join, until, useStage } from "./harness/index.js";
+import { join, lastingPort, SLOW_RELOADS, until, useStage } from "./harness/index.js";
 
-const stage = useStage();
+const stage = useStage(SLOW_RELOADS);
 
 const roster = () => room.players.map((player) => `${player.slot} ${player.name} ${player.presence}`);
 
@@ -152,7 +152,8 @@ test("a page that comes back from the back/forward cache plays on in its seat", 
 });
 
 test("a closed tab leaves no ghost", async () => {
-  const [ann, bo] = [await stage.player("ghost"), await stage.player("ghost")];
+  const { url } = await stage.extraRelay();
+  const [ann, bo] = [await stage.player("ghost", { url }), await stage.player("ghost", { url })];
   await until(ann, () => room.players.length === 2);
   await bo.close();
   await until(ann, () => room.players.length === 1);
@@ -170,7 +171,7 @@ test("a proxy that goes silent makes a player lag, and the link is made anew", a
 });
 
 test("when the seat is gone, the game is told, and so is an open call", async () => {
-  const relay = await stage.extraRelay();
+  const relay = await stage.extraRelay([], { port: await lastingPort() });
   const page = await stage.player("gone", { url: relay.url });
   await page.evaluate(() => room.on("error", (error) => seen.push(error.code)));
   await relay.stop("SIGKILL");

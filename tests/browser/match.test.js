@@ -7,12 +7,12 @@ import { once } from "node:events";
 import { test } from "node:test";
 import Socket from "ws";
 import { button, visit } from "./harness/demo.js";
-import { eventually, join, until, useStage } from "./harness/index.js";
+import { eventually, join, lastingPort, SLOW_RELOADS, until, useStage } from "./harness/index.js";
 
 /** No page is given up on because the machine is busy. */
 const PATIENT = ["--match-timeout", "12000", "--lagging-after", "25000", "--away-after", "30000"];
 
-const stage = useStage(PATIENT);
+const stage = useStage([...PATIENT, ...SLOW_RELOADS]);
 
 /** Starts a search that leaves its reports in `seen`, and its room or its error in `found`. */
 function search(page, queue, options = {}) {
@@ -53,7 +53,7 @@ test("only a page that matches fetches its code, and a reload keeps first the wa
 });
 
 test("a page waits on through a match that is called off and a restart, and a closed tab frees its place", async (t) => {
-  const relay = await stage.extraRelay(PATIENT);
+  const relay = await stage.extraRelay(PATIENT, { port: await lastingPort() });
   const [ann, bo, cy] = [await stage.open(), await stage.open(), await stage.open()];
   const ghost = new Socket(`ws://127.0.0.1:${relay.port}/ws`);
   t.after(() => ghost.close());
@@ -132,7 +132,8 @@ test("in the arena a lobby queues together and goes back, and Play finds a match
   await ann.keyboard.press("Escape");
   await bo.locator("#queue").waitFor({ state: "hidden" });
 
-  idler.close();
+  idler.send(JSON.stringify({ n: 1, events: [{ op: "leave" }] }));
+  await until(ann, () => room.players.length === 2);
   await button(ann, "Queue together").click();
   const started = () => room.queue === "arena" && room.phase !== "lobby" && [room.name, room.me.team, room.players.length];
   const [anns, bos] = await Promise.all([ann, bo].map((page) => until(page, started)));

@@ -43,6 +43,7 @@ test("two pages that append to one long list at once lose nothing, and send only
 
 test("an entity's own patches reach others' state and view, and a slip is named", async () => {
   const [ann, bo] = [await stage.player("bags"), await stage.player("bags")];
+  await until(ann, () => room.players.length === 2);
   const refusals = await ann.evaluate(() => {
     room.me.patch("bag", { rope: 1, lamp: null, ["__proto__"]: "data" });
     room.me.patch("bag", { rope: undefined });

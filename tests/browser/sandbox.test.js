@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { after, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { downloadLibrary } from "./harness/download.js";
-import { eventually, startRelay } from "./harness/index.js";
+import { eventually, lastingPort, startRelay } from "./harness/index.js";
 
 const LINES = [
   "export default {",
@@ -115,7 +115,7 @@ test("a tick that is running at SIGTERM holds nothing up, and happens once", asy
   const text = `export default { message(world) { console.log("slow"); ${slow} return ++world.state.count; },
     open(world) { world.state.count = 0; } };`;
   const args = [...(await rulesFile("slow.js", text)), "--state", `${folder}/state`];
-  const first = await startRelay(args);
+  const first = await startRelay(args, { port: await lastingPort() });
   const room = await baton.join("restarted", { url: first.url });
   room.on("error", () => {});
   assert.equal(await ask(room, "count"), 1);

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { eventually, until, useStage } from "./harness/index.js";
+import { eventually, lastingPort, until, useStage } from "./harness/index.js";
 import { scratch } from "./harness/scratch.js";
 
 const stage = useStage();
@@ -24,7 +24,7 @@ test("a page reads its own saved data, and has it and its seat again after a res
   const folder = scratch(t, { "rules.js": RULES });
   const start = (port) =>
     stage.extraRelay(["--game", "rules.js", "--keep-seat-after-close", "0"], { cwd: folder, port });
-  const relay = await start();
+  const relay = await start(await lastingPort());
   const [annOptions, boOptions] = ["ann", "bo"].map((name) => ({ url: relay.url, guest: name.repeat(10) }));
   const [ann, bo] = [await stage.player("inn", annOptions), await stage.player("inn", boOptions)];
 

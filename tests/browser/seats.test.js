@@ -2,9 +2,9 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { join, until, useStage } from "./harness/index.js";
+import { join, lastingPort, SLOW_RELOADS, until, useStage } from "./harness/index.js";
 
-const stage = useStage();
+const stage = useStage(SLOW_RELOADS);
 
 const outcome = (page, name, options) =>
   page.evaluate(
@@ -58,13 +58,16 @@ test("a join that follows a leave at once finds the seat free", async () => {
 test("a join that is aborted after the room has seated it rejects at once, and gives the seat up", async () => {
   const [ann, bo] = [await stage.player("abort"), await stage.open()];
   await ann.evaluate(() => room.on("leave", (_, reason) => seen.push(reason.code)));
-  await bo.evaluate(() => {
+  const proxy = await stage.proxy();
+  proxy.holdAnswers();
+  await bo.evaluate((url) => {
     globalThis.stop = new AbortController();
-    baton.join("abort", { signal: globalThis.stop.signal, link: { lag: 2000 } }).catch((reason) => seen.push(reason));
-  });
+    baton.join("abort", { signal: globalThis.stop.signal, url }).catch((reason) => seen.push(reason));
+  }, proxy.url);
   await until(ann, () => room.players.length === 2);
   await bo.evaluate(() => globalThis.stop.abort("changed my mind"));
   assert.deepEqual(await bo.evaluate(() => seen), ["changed my mind"]);
+  proxy.restore();
   assert.equal(await until(ann, () => seen[0]), "left");
 });
 
@@ -106,10 +109,13 @@ test("two joins in one page stay the same two players through reloads in any ord
 
 test("a reload in the middle of a first join leaves no second player, and is not told that it resumed", async () => {
   const [ann, bo] = [await stage.player("hasty", { maxPlayers: 2 }), await stage.open()];
-  await bo.evaluate(() => void baton.join("hasty", { link: { lag: 3000 } }));
+  const proxy = await stage.proxy();
+  proxy.holdAnswers();
+  await bo.evaluate((url) => void baton.join("hasty", { url }), proxy.url);
   const id = await until(ann, () => room.players[1]?.id);
   await bo.reload();
-  assert.equal(await join(bo, "hasty"), id);
+  proxy.restore();
+  assert.equal(await join(bo, "hasty", { url: proxy.url }), id);
   assert.equal(await bo.evaluate(() => room.resumed), false);
 });
 
@@ -133,7 +139,7 @@ test("`open: false` joins only a room that exists", async () => {
 
 test("a private room that has ended is not reopened as a public one, by a reload or by its invite", async () => {
   const guards = { private: true, password: "tea" };
-  const first = await stage.extraRelay();
+  const first = await stage.extraRelay([], { port: await lastingPort() });
   const { url, port } = first;
   const ann = await stage.player("den", { url, ...guards });
   const invite = await ann.evaluate(() => room.inviteUrl);

@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { test } from "node:test";
 import { hasColour } from "./harness/canvas.js";
-import { binary, eventually, until, useStage } from "./harness/index.js";
-import { root, run, scratch, writeFiles } from "./harness/scratch.js";
+import { binary, eventually, lastingPort, SLOW_RELOADS, until, useStage } from "./harness/index.js";
+import { editFile, root, run, scratch, writeFiles } from "./harness/scratch.js";
 
 const stage = useStage();
 
@@ -45,6 +45,7 @@ for (const mode of ["hosted", "dedicated"]) {
     const [ann, bo] = await openTwo([
       "--web",
       folder,
+      ...SLOW_RELOADS,
       ...(mode === "dedicated" ? ["--game", `${folder}/rules.js`] : []),
     ]);
     assert.equal(await bo.evaluate(() => room.mode), mode);
@@ -66,17 +67,20 @@ for (const mode of ["hosted", "dedicated"]) {
 
 test("under `baton dev`, a save of the rules changes the game and keeps the room and the score", async (t) => {
   const folder = await newGame(t);
-  const [ann] = await openTwo(["dev", folder]);
+  const [ann] = await openTwo(["dev", folder, ...SLOW_RELOADS]);
   const seat = () => ann.evaluate(() => [room.name, room.me.id]);
   const before = await seat();
   const scoreReaches = (least) =>
     eventually(() => ann.evaluate((least) => globalThis.room?.me.state.score >= least, least).catch(() => false));
-  edit(folder, "rules.js", "REACH = 24", "REACH = 2400");
-  await scoreReaches(100);
-  const reloaded = ann.waitForEvent("load");
-  edit(folder, "rules.js", "REACH = 2400", "REACH = 0");
-  await reloaded;
-  await scoreReaches(100);
+  for (const [from, to] of [
+    ["REACH = 24", "REACH = 2400"],
+    ["REACH = 2400", "REACH = 0"],
+  ]) {
+    const reloaded = ann.waitForEvent("load");
+    editFile(folder, "rules.js", from, to);
+    await reloaded;
+    await scoreReaches(100);
+  }
   assert.deepEqual(await seat(), before);
 });
 
@@ -91,12 +95,6 @@ test("a reload after an edit of the rules plays by the new ones", async (t) => {
   await pages[0].getByText("2 playing").waitFor();
 });
 
-const edit = (folder, name, from, to) => {
-  const text = readFileSync(`${folder}/${name}`, "utf8");
-  assert.ok(text.includes(from), from);
-  writeFiles(folder, { [name]: text.replace(from, to) });
-};
-
 async function reloadAndMeet(pages) {
   for (const page of pages) await page.reload();
   for (const page of pages) await page.getByText("2 playing").waitFor();
@@ -106,7 +104,7 @@ async function reloadAndMeet(pages) {
 for (const first of ["inviter", "guest"]) {
   test(`an invited tab plays on after an edit or a restart, when the ${first} reloads first`, async (t) => {
     const folder = await newGame(t);
-    const relay = await stage.extraRelay(["--web", folder]);
+    const relay = await stage.extraRelay(["--web", folder], { port: await lastingPort() });
     const ann = await stage.open(relay.url);
     await ann.getByText("1 playing").waitFor();
     const invite = async () => {
@@ -115,6 +113,8 @@ for (const first of ["inviter", "guest"]) {
       return [bo, first === "inviter" ? [ann, bo] : [bo, ann]];
     };
     let [bo, pages] = await invite();
+    // A player who is not the host fetches this after its join.
+    await until(bo, () => performance.getEntriesByName(`${location.origin}/baton-host.wasm`).length);
     await relay.stop();
     await stage.extraRelay(["--web", folder], { port: relay.port });
     for (const page of pages) await page.getByText("Reload to play again").waitFor();
@@ -122,7 +122,7 @@ for (const first of ["inviter", "guest"]) {
 
     await bo.evaluate(() => room.leave());
     [bo, pages] = await invite();
-    edit(folder, "rules.js", "i < 5", "i < 9");
+    editFile(folder, "rules.js", "i < 5", "i < 9");
     await reloadAndMeet(pages);
     await until(bo, () => room.entities.length === 9);
   });
@@ -132,7 +132,7 @@ test("a reload runs the new code after rules are taken out, fields are edited, a
   const folder = await newGame(t);
   const pages = await openTwo(["--web", folder]);
   const afterEdit = async (from, to) => {
-    edit(folder, "game.js", from, to);
+    editFile(folder, "game.js", from, to);
     await reloadAndMeet(pages);
     return pages[1].evaluate(() => [room.mode, room.me.state.x]);
   };
@@ -153,11 +153,11 @@ test("a mistake in the game shows on its page", async (t) => {
     ["game.js", "{ rules }", "{ rules, nmae: 1 }", /nmae/],
     ["rules.js", "finder = world", "finder = wrold", /wrold is not defined/],
   ]) {
-    edit(folder, name, from, to);
+    editFile(folder, name, from, to);
     const page = await stage.open(url);
     await page.getByRole("alert").getByText(shown).waitFor();
     await page.close();
-    edit(folder, name, to, from);
+    editFile(folder, name, to, from);
   }
   stage.takeErrors();
 });

@@ -32,6 +32,8 @@ for (const mode of MODES) {
     const shooter = await tank(`tanks-${mode}`, options);
 
     const atOnce = await shooter.evaluate(() => {
+      // A tick is taken at most one period early, and the next may be due a tenth of a period later than that.
+      for (const end = performance.now() + 11; performance.now() < end;);
       room.input({ fire: 1 }, { once: true });
       return [room.stats.prediction, ...room.entities.map(({ kind, state }) => [kind, state.x > 0])];
     });

@@ -9,7 +9,7 @@ import { copyFileSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { binary, eventually, join, until, useStage } from "./harness/index.js";
-import { blocksOf, root, run, scratch, writeFiles } from "./harness/scratch.js";
+import { blocksOf, editFile, root, run, scratch, writeFiles } from "./harness/scratch.js";
 
 const home = scratch({ after });
 const tarball = (await run(process.execPath, [`${root}package/build.js`, binary, home])).stdout.trim();
@@ -29,12 +29,6 @@ async function create(template) {
 async function passesItsTests(folder) {
   assert.match((await npm(folder, "test")).stdout, /Tests +1 passed \(1\)/);
   await npm(folder, "run", "check");
-}
-
-function edit(folder, name, from, to) {
-  const text = readFileSync(`${folder}/${name}`, "utf8");
-  assert.ok(text.includes(from), from);
-  writeFiles(folder, { [name]: text.replace(from, to) });
 }
 
 /** A relay with the variables of the project's Dockerfile. */
@@ -82,13 +76,13 @@ describe("typescript", () => {
     await bo.getByText("2 playing").waitFor();
     const [score, id] = [await collect(ann), await ann.evaluate(() => room.me.id)];
 
-    edit(folder, "rules.ts", "COIN_VALUE = 1;", "COIN_VALUE = 1000;");
+    editFile(folder, "rules.ts", "COIN_VALUE = 1;", "COIN_VALUE = 1000;");
     assert.equal(await across(ann, () => globalThis.room?.resumed && room.me.id), id);
     const next = await collect(ann);
     assert.ok(next > 1000 && next % 1000 >= score, `${score}, then ${next}`);
 
     const migrate = "migrate: (world) => world.players.forEach((player) => player.add('score', 1e6)),";
-    edit(folder, "rules.ts", "version: 1,", `version: 2, ${migrate}`);
+    editFile(folder, "rules.ts", "version: 1,", `version: 2, ${migrate}`);
     const migrated = ([id, least]) => globalThis.room?.entity(id)?.state.score >= least && room.players.length;
     for (const page of [ann, bo]) assert.equal(await across(page, migrated, [id, 1e6 + next]), 2);
   });
@@ -132,8 +126,8 @@ describe("react", () => {
     await bo.getByText(/Player \d got 1\./).waitFor();
     await ann.evaluate(() => (globalThis.neverReloaded = true));
 
-    edit(folder, "rules.ts", "const POINTS = 1;", "const POINTS = 10;");
-    edit(folder, "rules.ts", "  hz: 20,", '  hz: 20,\n  tick() { console.log("ten a bubble"); },');
+    editFile(folder, "rules.ts", "const POINTS = 1;", "const POINTS = 10;");
+    editFile(folder, "rules.ts", "  hz: 20,", '  hz: 20,\n  tick() { console.log("ten a bubble"); },');
     await eventually(() => relay.log().includes("ten a bubble"));
     await pop(ann, 11);
 
@@ -186,6 +180,7 @@ describe("react", () => {
       const [ann, page] = [await stage.player("renders", { name: "Ann" }), await open()];
       await page.evaluate(() => show({ name: "renders", options: { name: "Bo" } }));
       await page.getByText('["Ann","Bo"]').waitFor();
+      await until(ann, () => room.players.length === 2);
       await page.evaluate(() => void room.handle("barrier", () => new Promise(requestAnimationFrame)));
       for (const [action, shown] of [
         [() => room.me.set({ x: 1, y: 2 }), {}],

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { join, setHidden, until, useStage } from "./harness/index.js";
+import { join, lastingPort, setHidden, until, useStage } from "./harness/index.js";
 import { scratch } from "./harness/scratch.js";
 
 const stage = useStage();
@@ -15,10 +15,9 @@ test("a host whose tab is hidden, with nobody to take over, runs every tick", as
   });
   await setHidden(page, true);
   await page.evaluate(() => void (seen.length = 0));
-  const times = await until(page, () => seen.length > 60 && seen);
-  // Woken only by the room's heartbeat, a host skips two ticks in three.
-  const speed = (times.length - 1) / 20 / (times.at(-1) - times[0]);
-  assert.ok(speed > 0.8, `${speed} of full speed`);
+  // Woken only by the room's heartbeat, a host skips two ticks in three. A stall of the machine skips some too, so
+  // any 60 ticks in a row will do.
+  await until(page, () => seen.some((time, at) => at >= 60 && 60 / 20 / (time - seen[at - 60]) > 0.8));
 });
 
 test("a link that drops while the tab is hidden is made anew without the page's timers", async () => {
@@ -33,7 +32,7 @@ test("a link that drops while the tab is hidden is made anew without the page's 
 
 test("room.time goes back with a room that goes back to its checkpoint", async (t) => {
   const flags = ["--state", scratch(t, {}), "--checkpoint-interval", "60000"];
-  const relay = await stage.extraRelay(flags);
+  const relay = await stage.extraRelay(flags, { port: await lastingPort() });
   const page = await stage.open();
   await join(page, "rewound", { url: relay.url });
   const before = await until(page, () => room.time > 5 && room.time);

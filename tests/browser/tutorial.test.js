@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { hasColour } from "./harness/canvas.js";
-import { eventually, until, useStage } from "./harness/index.js";
+import { eventually, lastingPort, until, useStage } from "./harness/index.js";
 import { blocksOf, scratch, writeFiles } from "./harness/scratch.js";
 
 const stage = useStage();
@@ -118,7 +118,7 @@ test("5: hosted tag goes on when the host's window closes", async (t) => {
 
 test("5: the deployed game plays on after a restart", async (t) => {
   const folder = write(t);
-  const relay = await start(folder, "deploy");
+  const relay = await start(folder, "deploy", await lastingPort());
   const [ann, bo] = await playTag(...(await openTwo(relay.url)));
   await relay.stop();
   await until(bo, () => room.status === "reconnecting");

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
-import { binary, eventually, join, until, useStage } from "./harness/index.js";
+import { binary, eventually, join, lastingPort, until, useStage } from "./harness/index.js";
 import { blocksOf, run, scratch, writeFiles } from "./harness/scratch.js";
 
 const stage = useStage();
@@ -14,7 +14,7 @@ const FIRST = "export default { join: (world, player) => player.set({ gold: 7 })
 /** A relay on `folder`. `deploy` stops it, writes some files and starts it again. */
 async function serve(folder, rules = "rules.js") {
   const start = (port) => stage.extraRelay(["--web", ".", "--game", rules, "--state", ".rooms"], { cwd: folder, port });
-  let relay = await start();
+  let relay = await start(await lastingPort());
   return {
     url: relay.url,
     log: () => relay.log(),

@@ -9,7 +9,7 @@ import { tmpdir } from "node:os";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { lacking } from "./harness/demo.js";
-import { eventually, join, setHidden, until, useStage } from "./harness/index.js";
+import { eventually, join, lastingPort, setHidden, until, useStage } from "./harness/index.js";
 import { startUdpProxy } from "./harness/udp-proxy.js";
 
 const stage = useStage(["--webtransport"]);
@@ -166,7 +166,7 @@ test("pages play through a new certificate, and through a restart that brings an
   const state = await mkdtemp(`${tmpdir()}/baton-state-`);
   t.after(() => rm(state, { recursive: true, force: true, maxRetries: 5 }));
   const flags = ["--webtransport", "--webtransport-renew", "1s", "--state", state];
-  const relay = await stage.extraRelay(flags);
+  const relay = await stage.extraRelay(flags, { port: await lastingPort() });
   const url = `http://localhost:${relay.port}`;
   const ann = await stage.player("renewed", { url });
   await on(ann, "webtransport");

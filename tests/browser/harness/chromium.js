@@ -26,12 +26,12 @@ export function until(page, check, arg) {
 }
 
 /** Waits until `check()` is truthy here in Node, and returns that value. */
-export async function eventually(check, what = String(check)) {
-  const deadline = Date.now() + PATIENCE_MS;
+export async function eventually(check, what = String(check), patienceMs = PATIENCE_MS) {
+  const deadline = Date.now() + patienceMs;
   for (;;) {
     const result = await check();
     if (result) return result;
-    if (Date.now() > deadline) throw new Error(`still false after ${PATIENCE_MS} ms: ${what}`);
+    if (Date.now() > deadline) throw new Error(`still false after ${patienceMs} ms: ${what}`);
     await sleep(25);
   }
 }
@@ -53,5 +53,7 @@ export function setHidden(page, hidden) {
     Object.defineProperty(document, "visibilityState", { value: visibilityState, configurable: true });
     if (!hidden) for (const call of held.splice(0)) call();
     document.dispatchEvent(new Event("visibilitychange"));
+    // Frames that were asked for earlier are past the gate, so they get their turn now.
+    if (hidden) return new Promise(globalThis.realCalls.requestAnimationFrame);
   }, hidden);
 }

@@ -9,9 +9,9 @@ import { launchChromium, PATIENCE_MS } from "./chromium.js";
 import { startProxy } from "./proxy.js";
 import { startRelay } from "./relay.js";
 
-export { eventually, launchChromium, setHidden, until } from "./chromium.js";
+export { eventually, launchChromium, PATIENCE_MS, setHidden, until } from "./chromium.js";
 export { startProxy } from "./proxy.js";
-export { binary, startRelay } from "./relay.js";
+export { binary, lastingPort, SLOW_RELOADS, startRelay } from "./relay.js";
 
 /** Serves `fixtures/`, and for any other path a page that puts the relay's library in `baton`. */
 async function startSite(relayUrl) {

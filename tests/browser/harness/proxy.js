@@ -24,6 +24,7 @@ export async function startProxy(targetPort) {
       });
       if (state === "frozen") from.pause();
     }
+    if (state === "holding answers") relay.once("data", () => state === "holding answers" && relay.pause());
     relay.on("data", (bytes) => (received = Buffer.concat([received, bytes]).subarray(-(1 << 20))));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -43,6 +44,10 @@ export async function startProxy(targetPort) {
     freeze() {
       state = "frozen";
       for (const socket of sockets) socket.pause();
+    },
+    /** Lets a new WebSocket open and be heard, but passes nothing more to it until `restore`. */
+    holdAnswers() {
+      state = "holding answers";
     },
     restore() {
       state = "open";

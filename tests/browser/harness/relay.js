@@ -3,11 +3,28 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { createServer } from "node:net";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 
 export const binary = process.env.BATON_BIN ?? `${process.env.CARGO_TARGET_DIR ?? `${root}target`}/debug/baton`;
+
+/** Flags that keep a page's seat through a reload, however long a loaded machine takes over it. */
+export const SLOW_RELOADS = ["--keep-seat-after-close", "60000"];
+
+const givenPorts = new Set();
+
+/** A port below those that the system hands out, so that it stays free while its server restarts. */
+export async function lastingPort() {
+  const port = 12_000 + Math.floor(Math.random() * 20_000);
+  if (givenPorts.has(port)) return lastingPort();
+  givenPorts.add(port);
+  const server = createServer().listen(port, "127.0.0.1");
+  const free = await once(server, "listening").catch(() => false);
+  if (free) await once(server.close(), "close");
+  return free ? port : lastingPort();
+}
 
 /** Resolves once the relay listens. Rejects with its output if it exits first. */
 export async function startRelay(args = [], { port = 0, env = {}, cwd = process.cwd() } = {}) {

@@ -1,7 +1,8 @@
 // Folders that last for one test, and the examples in the project's Markdown.
 
+import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -18,6 +19,14 @@ export function writeFiles(folder, files) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);
   }
+}
+
+/** Replaces a text in a file. Whatever watches the file sees one save, and never an empty file before it. */
+export function editFile(folder, name, from, to) {
+  const text = readFileSync(join(folder, name), "utf8");
+  assert.ok(text.includes(from), from);
+  writeFileSync(join(folder, ".edited"), text.replace(from, to));
+  renameSync(join(folder, ".edited"), join(folder, name));
 }
 
 /** A new folder outside the checkout, from which none of the project's packages can be found. */
