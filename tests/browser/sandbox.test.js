@@ -19,7 +19,7 @@ const LINES = [
   "    if (name === 'blow up') { let a = []; for (let i = 0; i < 60; i++) a = [a, a]; return a; }",
   "    if (name === 'sort') for (const a = new Float64Array(1e5).map(Math.random); ; ) try { a.toSorted(); } catch {}",
   "    if (name === 'match') for (const text = 'a'.repeat(1e6); ; ) /b+c/.test(text);",
-  "    if (name === 'wait') return wait();",
+  "    if (name === 'wait') return wait(); if (name === 'await') (async () => { for (;;) await 0; })();",
   "    if (name === 'globals') return [typeof require, typeof fetch, typeof process, typeof std, typeof os];",
   "    if (name === 'count') return (globalThis.count = (globalThis.count ?? 0) + 1);",
   "    if (name === 'log') console.log(payload, { n: 1n });",
@@ -74,6 +74,7 @@ const ask = (room, name) => room.call(name, null, { timeout: 60_000 });
 for (const [name, line] of [
   ["loop", /without a break.*rules\.js:19/],
   ["hoard", /more than 128 MiB.*rules\.js:6/],
+  ["await", /without a break.*rules\.js:11/],
   ["blow up", /more than 128 MiB|without a break/],
   ["sort", /without a break.*rules\.js:9/],
   ["match", /without a break.*rules\.js:10/],

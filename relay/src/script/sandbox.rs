@@ -89,7 +89,7 @@ impl Sandbox {
         self.relocated(self.enter(|ctx| {
             let outcome = from_js(&convert::call(&ctx.globals().get(CALL)?, request.iter())?, MEMORY_BYTES)?;
             // As in a browser, promises go on when the hook has ended. They do so in its time.
-            script::after_hook(|| while !self.clock.is_overdue() && ctx.execute_pending_job() {});
+            script::after_hook(|| ctx.drain_jobs()).or_else(|error| Err(ctx.throw(error.into_value(ctx)?)))?;
             Ok(outcome)
         })?)
     }

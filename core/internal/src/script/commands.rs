@@ -52,10 +52,10 @@ pub(super) fn lend<T>(world: &mut World, mirror: &mut Mirror, hook: impl FnOnce(
 }
 
 /// Runs what a hook has left for later, such as the jobs of its promises. That is no part of the hook, so it gets no world.
-pub fn after_hook(jobs: impl FnOnce()) {
-    let loan = LENT.take();
-    jobs();
+pub fn after_hook<T>(jobs: impl FnOnce() -> T) -> T {
+    let (loan, outcome) = (LENT.take(), jobs());
     LENT.set(loan);
+    outcome
 }
 
 /// Runs the command in a script's request on the world of the running hook, and returns the reply.
