@@ -55,6 +55,7 @@ mod budget;
 mod config;
 mod connection;
 mod error;
+mod flag_parsers;
 mod game_flags;
 mod health;
 mod metrics;

@@ -1,6 +1,10 @@
-//! The values of `--webtransport` and `--webtransport-address`.
+//! The values of `--webtransport`, `--webtransport-address` and `--webtransport-renew`.
+
+use std::time::Duration;
 
 use url::Url;
+
+use crate::flag_parsers::duration;
 
 /// Which UDP port takes WebTransport.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +40,12 @@ pub(crate) fn address(text: &str) -> Result<(Option<String>, Option<u16>), &'sta
     let url = Url::parse(&format!("udp://{bare}")).ok().filter(|url| url.path().is_empty() && url.port() != Some(0));
     let host = url.as_ref().and_then(|url| url::Host::parse(url.host_str()?).ok()).ok_or(EXPECTED)?;
     Ok((Some(host.to_string()), url.and_then(|url| url.port())))
+}
+
+/// The relay's own certificate lasts six days, and a handshake must fit between two renewals.
+pub(crate) fn renewal(text: &str) -> Result<Duration, &'static str> {
+    let within = duration(text).ok().filter(|time| (1..=86_400).contains(&time.as_secs()));
+    within.ok_or("expected a time from 1s to 1d")
 }
 
 #[cfg(test)]

@@ -23,7 +23,7 @@ use crate::{MakeRules, game_flags};
 #[command(mut_arg("web", |arg| arg.help("The folder to serve, if it is not DIR")))]
 pub(crate) struct Dev {
     /// The game's folder
-    #[arg(default_value = ".", value_parser = crate::config::web_folder)]
+    #[arg(default_value = ".", value_parser = crate::flag_parsers::web_folder)]
     dir: PathBuf,
 
     #[command(flatten)]

@@ -15,7 +15,7 @@ pub(crate) struct Replay {
     file: PathBuf,
 
     /// Show it in your game's page, from this folder, in place of the demo
-    #[arg(long, value_name = "DIR", value_parser = crate::config::web_folder)]
+    #[arg(long, value_name = "DIR", value_parser = crate::flag_parsers::web_folder)]
     web: Option<PathBuf>,
 
     /// Port to listen on; 0 picks a free one
@@ -23,7 +23,8 @@ pub(crate) struct Replay {
     port: u16,
 
     /// Address to listen on. Whoever reaches it can watch and use the controls
-    #[arg(long, value_name = "ADDR", default_value_t = Ipv4Addr::LOCALHOST.into(), value_parser = crate::config::address)]
+    #[arg(long, value_name = "ADDR", default_value_t = Ipv4Addr::LOCALHOST.into(),
+        value_parser = crate::flag_parsers::address)]
     host: IpAddr,
 }
 
