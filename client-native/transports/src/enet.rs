@@ -1,20 +1,21 @@
 //! The session protocol over `enet://`.
 
 use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use baton_core::{Millis, Packet, Result, Transport, TransportEvent};
 use bytes::Bytes;
 use rusty_enet::{EventNoRef, PeerID, PeerState};
-use tokio::net::{UdpSocket, lookup_host};
+use tokio::net::UdpSocket;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 use crate::enet_host::{self, CLOSE, Host, TICK};
 use crate::limits::{ABNORMAL, LINGER, MESSAGE_BYTES};
+use crate::udp::{Ends, look_up};
 
 const DEFAULT_PORT: u16 = 9999;
 /// The host's only peer.
@@ -143,11 +144,9 @@ impl Transport for Enet {
     }
 }
 
-/// Takes IPv4 where a name has both: that is what a relay binds unless it is told otherwise.
 async fn open(address: String) -> io::Result<(UdpSocket, SocketAddr)> {
-    let relay = lookup_host(address).await?.min_by_key(SocketAddr::is_ipv6).ok_or(ErrorKind::NotFound)?;
-    let any = if relay.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-    let socket = UdpSocket::bind(SocketAddr::new(any, 0)).await?;
+    let Ends { local, relay } = look_up(&address).await?;
+    let socket = UdpSocket::bind(local).await?;
     // Only a connected socket hears that nothing listens on the port.
     socket.connect(relay).await?;
     Ok((socket, relay))

@@ -9,6 +9,8 @@ pub mod enet_host;
 pub mod http;
 mod limits;
 mod tls;
+#[cfg(any(feature = "enet", feature = "webtransport"))]
+mod udp;
 mod websocket;
 #[cfg(feature = "webtransport")]
 pub mod webtransport;

@@ -1,6 +1,5 @@
 //! From an offer to an open session.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
 use quinn::Endpoint;
@@ -10,28 +9,25 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
-use tokio::net::lookup_host;
 use url::Url;
 
 use super::link::{Failure, Link};
 use super::quic::{ALPN, transport_config};
 use super::route::Offer;
 use crate::limits::MESSAGE_BYTES;
+use crate::udp::{Ends, look_up};
 
 /// `host` is where the WebSocket went.
 pub(super) async fn dial(offer: Offer, host: String) -> Result<Link, Failure> {
     let host = offer.host.unwrap_or(host);
     let address = format!("{host}:{}", offer.port);
-    // IPv4 where a name has both: that is what a relay binds unless it is told otherwise.
-    let relay = lookup_host(&address).await?.min_by_key(SocketAddr::is_ipv6).ok_or("the host has no address")?;
-    let any = if relay.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    let Ends { local, relay } = look_up(&address).await?;
 
     let mut tls = offer.hash.map_or_else(|| Ok((*crate::tls::client_config()).clone()), trusting)?;
     tls.alpn_protocols = vec![ALPN.into()];
     let mut config = quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls)?));
     config.transport_config(transport_config());
-    let connecting =
-        Endpoint::client(SocketAddr::new(any, 0))?.connect_with(config, relay, host.trim_matches(['[', ']']))?;
+    let connecting = Endpoint::client(local)?.connect_with(config, relay, host.trim_matches(['[', ']']))?;
     Link::open(connecting.await?, Url::parse(&format!("https://{address}/"))?, offer.ticket, MESSAGE_BYTES).await
 }
 
