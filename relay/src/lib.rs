@@ -69,7 +69,7 @@ mod webtransport_flags;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use baton_internal::Rules;
+use baton_internal::{Rules, Value};
 pub use config::Config;
 pub use error::StartError;
 pub use running::Running;
@@ -88,6 +88,13 @@ type MakeRules = Box<dyn Fn() -> Box<dyn Rules> + Send + Sync>;
 /// No lock here is held while a game's code runs, and what each guards is whole at every step.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A value as relays store it and tell each other, for `Value::decode`.
+fn encode(value: &Value) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    value.encode(&mut bytes);
+    bytes
 }
 
 fn random() -> u64 {

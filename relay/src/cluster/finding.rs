@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::envelope::RelayId;
 use super::lease::room_key;
 use super::redis::Redis;
-use super::tunnel::encode;
+use crate::encode;
 use crate::names::RoomName;
 use crate::rooms::{Directory, Listing, Search, Terms};
 

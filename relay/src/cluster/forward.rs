@@ -12,8 +12,9 @@ use bytes::Bytes;
 use tokio::time::{Instant, interval};
 
 use super::envelope::{Envelope, kind};
-use super::tunnel::{Tunnel, encode};
+use super::tunnel::Tunnel;
 use crate::connection::{Connection, Inbound, Outbound, come_back, peer_left};
+use crate::encode;
 use crate::names::RoomName;
 use crate::rooms::{Application, Errand, unanswered};
 

@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use baton_internal::{Error, Value, Wire};
+use baton_internal::{Error, Wire};
 use bytes::{Buf, Bytes};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::time::timeout;
 
 use super::envelope::{Envelope, RelayId, kind};
 use crate::connection::{Connection, Inbound, Outbound};
+use crate::encode;
 
 /// The weight of envelopes that the other end has not passed on, at which a tunnel is like a full socket.
 const WINDOW: usize = 256 << 10;
@@ -31,7 +32,7 @@ pub(super) struct Tunnel {
     in_flight: usize,
     /// The weight of the envelopes taken since the last credit.
     owed: usize,
-    /// Letters that came before a credit that was being waited for.
+    /// Envelopes that came before a credit that was being waited for.
     taken: VecDeque<Envelope>,
     ended: bool,
     /// For the holder: the edge has been told that the peer is in the room.
@@ -108,12 +109,6 @@ impl Drop for Tunnel {
         }
         crate::lock(&self.inboxes).remove(&self.id);
     }
-}
-
-pub(super) fn encode(value: &Value) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    value.encode(&mut bytes);
-    bytes
 }
 
 /// The holder's end, which its room takes for the peer's own connection.

@@ -46,7 +46,7 @@ impl Database {
         Ok(posts)
     }
 
-    /// Forgets a post that has been delivered, or given up.
+    /// Forgets a post that has been delivered.
     pub async fn finish_post(&self, id: &str) -> io::Result<()> {
         let mut db = self.write().await?;
         let sql = "DELETE FROM baton_posts WHERE game = $1 AND id = $2 RETURNING bytes";

@@ -16,10 +16,10 @@ use super::entry::{Key, Seat};
 use super::waitlist::{Arrival, Found, Line, Waitlist};
 use crate::config::Config;
 use crate::connection::{come_back, restarting};
-use crate::lock;
 use crate::metrics::Metrics;
 use crate::names::{GameName, RoomName};
 use crate::storage::{Lease, Storage, Unavailable, Write, unix_millis};
+use crate::{encode, lock};
 
 /// Between rounds of the matcher. Those who come within one are matched as a crowd, and so more closely.
 const ROUND: Duration = Duration::from_millis(200);
@@ -143,7 +143,7 @@ impl Matchmaker {
                 sleep(self.timing.checkpoint).await;
                 // A failure costs only the order of the queue, and the leases log Redis's outages.
                 let checkpoint = lock(&self.waitlist).checkpoint();
-                let _ = lease.save(encode(checkpoint), false).await;
+                let _ = lease.save(write_of(checkpoint), false).await;
             }
         };
         let why = tokio::select! {
@@ -159,7 +159,7 @@ impl Matchmaker {
         };
         self.metrics.of(&self.game).waiting.set(0);
         if let Some(lease) = lease.filter(|lease| lease.is_current())
-            && let Err(error) = lease.save(encode(checkpoint), true).await
+            && let Err(error) = lease.save(write_of(checkpoint), true).await
         {
             warn!(%error, "cannot hand the queues over: their players will wait anew");
         }
@@ -211,10 +211,6 @@ impl Matchmaker {
     }
 }
 
-fn encode(checkpoint: Option<Value>) -> Write {
-    checkpoint.map_or(Write::Remove, |checkpoint| {
-        let mut bytes = Vec::new();
-        checkpoint.encode(&mut bytes);
-        Write::Replace(bytes.into())
-    })
+fn write_of(checkpoint: Option<Value>) -> Write {
+    checkpoint.map_or(Write::Remove, |checkpoint| Write::Replace(encode(&checkpoint).into()))
 }
