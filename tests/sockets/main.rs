@@ -44,6 +44,8 @@ mod saved;
 mod sleep;
 #[cfg(unix)]
 mod state;
+#[cfg(unix)]
+mod strangers;
 mod support;
 mod tls;
 mod webtransport;

@@ -30,7 +30,7 @@ const GZIP_LEVEL: i32 = 3;
 /// A folder that is served.
 pub(crate) struct Site {
     pub folder: PathBuf,
-    /// Where the relay itself writes. Rooms' secrets are there, and `--web . --state rooms` is easily typed.
+    /// Where the relay itself writes, and its TLS key. Secrets are there, and `--web . --state rooms` is easily typed.
     private: Vec<PathBuf>,
     #[cfg(feature = "modules")]
     pub scripts: PageScripts,
@@ -46,6 +46,9 @@ impl Site {
         let private = config.state.iter().chain(&config.record).cloned();
         #[cfg(feature = "database")]
         let private = private.chain(crate::database::Location::files(config));
+        // The certificate's file may hold the key too.
+        #[cfg(feature = "webtransport")]
+        let private = private.chain(config.webtransport_cert.clone()).chain(config.webtransport_key.clone());
         Some(Arc::new(Self {
             folder,
             private: private.collect(),

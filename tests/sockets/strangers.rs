@@ -1,0 +1,16 @@
+//! What a stranger cannot read, use up or keep from others.
+
+use crate::support::{Folder, Relay};
+
+#[tokio::test]
+async fn the_key_of_webtransport_is_not_served_with_the_folder_that_it_is_in() {
+    let (folder, own) = (Folder::new(), rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
+    let key = folder.write("key.pem", own.signing_key.serialize_pem());
+    let both = folder.write("both.pem", own.cert.pem() + &own.signing_key.serialize_pem());
+    folder.write("other.pem", "public");
+    let tls = ["--webtransport", "0", "--webtransport-cert", &both, "--webtransport-key", &key];
+    let relay = Relay::start(&[&["--web", folder.path()], &tls[..]].concat());
+    for (path, status) in [("/key.pem", 404), ("/both.pem", 404), ("/other.pem", 200)] {
+        assert!(relay.request(path, "").await.0.starts_with(&format!("http/1.1 {status}")), "{path}");
+    }
+}
