@@ -14,3 +14,13 @@ async fn the_key_of_webtransport_is_not_served_with_the_folder_that_it_is_in() {
         assert!(relay.request(path, "").await.0.starts_with(&format!("http/1.1 {status}")), "{path}");
     }
 }
+
+#[tokio::test]
+async fn wrong_tokens_never_shut_out_a_long_admin_token() {
+    let (folder, token) = (Folder::new(), "0123456789abcdef".repeat(2));
+    let relay = Relay::start(&["--admin-token", &token, "--max-password-guesses", "1", "--state", folder.path()]);
+    for (given, status) in [("wrong", 401), ("wrong", 401), (&token, 200)] {
+        let head = relay.request("/api/rooms", &format!("Authorization: Bearer {given}\r\n")).await.0;
+        assert!(head.starts_with(&format!("http/1.1 {status}")), "{head}");
+    }
+}

@@ -1,16 +1,17 @@
 //! Slows down the guessing of a room's password.
 
 use std::collections::HashMap;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr};
 use std::time::{Duration, Instant};
 
 const WINDOW: Duration = Duration::from_secs(60);
-/// Past this many guessers, further ones share one allowance, so that many addresses gain little.
+/// Past this many guessers, further ones share an allowance with their site, and past twice as many all share one. So
+/// many addresses gain little.
 const MAX_GUESSERS: usize = 64;
 
 /// Wrong passwords given to one room in the current minute, by address.
 ///
-/// Counting by room alone would let one stranger lock everybody out.
+/// Counting by room alone would let one stranger lock everybody out. As it is, that takes at least 65 sites.
 pub(crate) struct Guesses {
     allowed: u32,
     since: Instant,
@@ -35,8 +36,19 @@ impl Guesses {
     }
 
     fn guesser(&self, address: Option<IpAddr>) -> Option<IpAddr> {
-        let guesser = address.map(super::addresses::subscriber);
-        guesser.filter(|_| self.wrong.len() < MAX_GUESSERS || self.wrong.contains_key(&guesser))
+        let subscriber = super::addresses::subscriber(address?);
+        let has_place =
+            |&(guesser, most): &(IpAddr, usize)| self.wrong.len() < most || self.wrong.contains_key(&Some(guesser));
+        let choices = [(subscriber, MAX_GUESSERS), (site(subscriber), 2 * MAX_GUESSERS)];
+        choices.into_iter().find(has_place).map(|(guesser, _)| guesser)
+    }
+}
+
+/// One home or office may have a whole IPv6 /48, and so pass for 65,536 subscribers.
+fn site(subscriber: IpAddr) -> IpAddr {
+    match subscriber {
+        IpAddr::V6(v6) => Ipv6Addr::from_bits(v6.to_bits() >> 80 << 80).into(),
+        v4 => v4,
     }
 }
 
@@ -69,6 +81,16 @@ mod tests {
                 checked += 1;
             }
         }
-        assert_eq!(checked, MAX_GUESSERS + 2);
+        assert_eq!(checked, 2 * MAX_GUESSERS + 2);
+    }
+
+    #[test]
+    fn one_site_cannot_use_up_the_allowance_of_others() {
+        let now = Instant::now();
+        let mut guesses = Guesses::new(2, now);
+        let at = |site, subnet| Some([0x2001, 0xdb8, site, subnet, 0, 0, 0, 1].into());
+        (0..1000).for_each(|subnet| guesses.count_wrong(at(1, subnet)));
+        assert!(!guesses.may_try(at(1, 1000), now));
+        assert!(guesses.may_try(at(2, 7), now) && guesses.may_try(Some([192, 0, 2, 1].into()), now));
     }
 }

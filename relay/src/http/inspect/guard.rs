@@ -26,12 +26,16 @@ pub(crate) const CHALLENGE: (HeaderName, &str) = (WWW_AUTHENTICATE, "Bearer");
 const PROXY_HEADERS: [&str; 6] =
     ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
 
+/// A token of this length is out of reach of guessing, as `--auth-secret` must be.
+const LONG_TOKEN: usize = 32;
+
 pub(crate) struct Guard {
     /// Hashes are compared, so that timing tells nothing about the token.
     token: Option<[u8; 32]>,
     local: bool,
     address_header: Option<String>,
-    guesses: Mutex<Guesses>,
+    /// Only for a short token, since strangers can use the limit up and so shut the game's own server out.
+    guesses: Option<Mutex<Guesses>>,
     /// A cookie for browsers that have given the token. It opens nothing, but lifts the limit on guesses, which
     /// a stranger at the same address can use up.
     pass: String,
@@ -84,11 +88,12 @@ fn hash(token: &str) -> [u8; 32] {
 
 impl Guard {
     pub fn new(config: &Config) -> Self {
+        let is_short = config.admin_token.as_ref().is_some_and(|token| token.expose().chars().count() < LONG_TOKEN);
         Self {
             token: config.admin_token.as_ref().map(|token| hash(token.expose())),
             local: config.is_local(),
             address_header: config.address_header.clone(),
-            guesses: Mutex::new(Guesses::new(config.max_password_guesses, Instant::now())),
+            guesses: is_short.then(|| Mutex::new(Guesses::new(config.max_password_guesses, Instant::now()))),
             pass: format!("baton-operator={}", random_secret()),
         }
     }
@@ -118,8 +123,10 @@ impl Guard {
         let given =
             bearer(headers).map(hash).or_else(|| query?.get("token").map(|token| hash(token))).ok_or(Refusal::Token)?;
 
+        let Some(mut guesses) = self.guesses.as_ref().map(lock) else {
+            return if given == token { Ok(()) } else { Err(Refusal::Token) };
+        };
         let address = client_address(request, self.address_header.as_deref());
-        let mut guesses = lock(&self.guesses);
         let known = text(headers, COOKIE).is_some_and(|all| all.split(';').any(|one| hash(one) == hash(&self.pass)));
         if !known && !guesses.may_try(address, Instant::now()) {
             return Err(Refusal::Guesses);
