@@ -10,7 +10,7 @@ use std::time::Duration;
 use axum::Router;
 use baton_internal::Rules;
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout, timeout_at};
 use tracing::info;
@@ -23,7 +23,7 @@ use crate::budget::Budgeted;
 use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::error::StartError;
-use crate::gateways::{Listeners, listen};
+use crate::gateways::{Listeners, OpenSockets, listen};
 use crate::http::{self, Site, Status};
 use crate::metrics::Metrics;
 use crate::names::GameName;
@@ -33,8 +33,6 @@ use crate::storage::{Disk, Storage};
 #[cfg(feature = "database")]
 use crate::webhook::{self, Webhook};
 
-/// Sockets beyond the limit on connections: those that fetch a page, are being refused, or are closing.
-const SPARE_SOCKETS: usize = 2048;
 /// How long peers get to take their close frames.
 const FAREWELL: Duration = Duration::from_secs(2);
 /// How long rooms get to be saved meanwhile. Hosting platforms allow 5 s or more in all.
@@ -190,8 +188,7 @@ impl Server {
             only_room: recorder.playback.as_ref().map(|playback| playback.room.clone()),
         });
 
-        let all_sockets = config.max_connections + SPARE_SOCKETS;
-        let sockets = Arc::new(Semaphore::new(all_sockets));
+        let sockets = Arc::new(OpenSockets::new(&config));
         let (mut background, webtransport) = self.gateways.start(&config, &admitter, &directory, &sockets)?;
         keep_up(&mut background, storage.clone(), tokens.clone());
         let asking = admitter.clone();
@@ -229,14 +226,13 @@ impl Server {
         Ok((admitter.clone(), async move {
             let _background = (background, upkeep);
             info!(%address, "listening");
-            let patience = Duration::from_millis(config.handshake_timeout.into());
             tokio::select! {
-                () = http::serve(listener, router, &sockets, patience) => {}
+                () = http::serve(listener, router, &sockets, &config) => {}
                 () = rooms.wake_due_rooms() => {}
                 () = stop => info!("stopping"),
             }
             let deadline = Instant::now() + LAST_SAVES;
-            let farewell = timeout(FAREWELL, sockets.acquire_many(all_sockets as u32));
+            let farewell = timeout(FAREWELL, sockets.all_closed());
             let leave_cluster = async {
                 #[cfg(feature = "redis")]
                 if let Some(cluster) = self.cluster {

@@ -19,8 +19,7 @@ mod queuing;
 mod retry;
 mod tokens;
 
-#[cfg(feature = "webtransport")]
-pub(crate) use addresses::AddressLimit;
+pub(crate) use addresses::{AddressLimit, Share};
 pub(crate) use admitter::{Admitter, Newcomer, Protocol};
 #[cfg(feature = "database")]
 pub(crate) use bans::banned;

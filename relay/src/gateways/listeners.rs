@@ -4,10 +4,10 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tracing::info;
 
+use super::open_sockets::OpenSockets;
 use super::socket::failure;
 use super::websocket::AddWebTransport;
 use crate::admission::Admitter;
@@ -63,7 +63,7 @@ impl Listeners {
         config: &Config,
         admitter: &Arc<Admitter>,
         directory: &Arc<Directory>,
-        sockets: &Arc<Semaphore>,
+        sockets: &Arc<OpenSockets>,
     ) -> Result<(JoinSet<()>, Option<AddWebTransport>), StartError> {
         let mut tasks = JoinSet::new();
         #[cfg(feature = "enet")]

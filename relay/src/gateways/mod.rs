@@ -4,6 +4,7 @@
 mod enet;
 mod in_process;
 mod listeners;
+mod open_sockets;
 #[cfg(feature = "psnl")]
 mod psnl;
 mod rate;
@@ -15,5 +16,6 @@ mod webtransport;
 
 pub(crate) use in_process::InProcess;
 pub(crate) use listeners::Listeners;
-pub(crate) use socket::{Socket, listen, tune};
+pub(crate) use open_sockets::{OpenSockets, Socket};
+pub(crate) use socket::{listen, tune};
 pub(crate) use websocket::{AddWebTransport, WebSocket};

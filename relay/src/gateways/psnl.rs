@@ -15,12 +15,12 @@ use prometheus::IntCounter;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tracing::{info, warn};
 
 use super::in_process::InProcess;
+use super::open_sockets::OpenSockets;
 use super::socket::{listen, tune};
 use crate::admission::Admitter;
 use crate::metrics::Metrics;
@@ -82,7 +82,7 @@ impl Gateway {
 pub(super) fn serve(
     [raw, protobuf]: [std::net::TcpListener; 2],
     gateway: Arc<Gateway>,
-    sockets: Arc<Semaphore>,
+    sockets: Arc<OpenSockets>,
 ) -> io::Result<impl Future<Output = ()>> {
     let (raw, protobuf) = (TcpListener::from_std(raw)?, TcpListener::from_std(protobuf)?);
     Ok(async move {
@@ -92,10 +92,11 @@ pub(super) fn serve(
                 accepted = raw.accept() => (accepted, Wrapping::Raw),
                 accepted = protobuf.accept() => (accepted, Wrapping::Protobuf),
             };
-            match (accepted, sockets.clone().try_acquire_owned()) {
-                (Ok((tcp, address)), Ok(permit)) if !gateway.directory.is_stopping() => {
+            match (accepted, sockets.try_permit()) {
+                (Ok((tcp, address)), Some(permit)) if !gateway.directory.is_stopping() => {
+                    let Some(socket) = sockets.count(permit, address, false) else { continue };
                     let console = carry(tcp, address, wrapping, gateway.clone());
-                    consoles.spawn(async { (console.await, drop(permit)) });
+                    consoles.spawn(async { (console.await, drop(socket)) });
                 }
                 (Err(error), _) if error.kind() != ErrorKind::ConnectionAborted => {
                     warn!(%error, "cannot accept a console");

@@ -2,29 +2,14 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
 
 use socket2::{Domain, Type};
 use tokio::net::TcpStream;
-use tokio::sync::OwnedSemaphorePermit;
 
 use crate::error::StartError;
 
 /// After a deploy every player comes back at once.
 const ACCEPT_QUEUE: i32 = 4096;
-
-/// An accepted socket. It counts as open until its last clone is dropped.
-#[derive(Clone)]
-pub(crate) struct Socket {
-    pub address: SocketAddr,
-    _permit: Arc<OwnedSemaphorePermit>,
-}
-
-impl Socket {
-    pub fn new(address: SocketAddr, permit: OwnedSemaphorePermit) -> Self {
-        Self { address, _permit: Arc::new(permit) }
-    }
-}
 
 pub(crate) fn listen(address: SocketAddr) -> io::Result<std::net::TcpListener> {
     let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM, None)?;

@@ -16,8 +16,8 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpC
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig, WebSocketContext};
 use tokio_tungstenite::tungstenite::{Error as WsError, Message};
 
+use super::open_sockets::Socket;
 use super::rate::PerSecond;
-use super::socket::Socket;
 use super::tcp::{Blocking, Tcp};
 use crate::connection::{Connection, Inbound, Outbound};
 

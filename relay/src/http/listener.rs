@@ -12,12 +12,13 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tracing::warn;
 
-use crate::gateways::{Socket, tune};
+use crate::config::Config;
+use crate::gateways::{OpenSockets, Socket, tune};
 
 /// The size of an HTTP request's line and headers.
 const REQUEST_BYTES: usize = 64 << 10;
@@ -26,19 +27,23 @@ const REQUEST_BYTES: usize = 64 << 10;
 const IDLE: Duration = Duration::from_secs(920);
 /// Past this many HTTP connections, each new one closes the oldest as soon as that is idle.
 const KEPT: usize = 1024;
+/// How many times its patience such a connection gets to finish its answer: five minutes by default.
+const LAST_ANSWER: u32 = 30;
 
-/// Each socket holds one of `sockets`, and has `patience` for its first request. Dropping this future closes the
-/// listener and every socket that has not upgraded.
-pub(crate) async fn serve(listener: TcpListener, router: Router, sockets: &Arc<Semaphore>, patience: Duration) {
+/// Dropping this future closes the listener and every socket that has not upgraded.
+pub(crate) async fn serve(listener: TcpListener, router: Router, sockets: &OpenSockets, config: &Config) {
+    let patience = Duration::from_millis(config.handshake_timeout.into());
     let (mut connections, crowded) = (JoinSet::new(), Arc::new(Notify::new()));
-    while let Ok(permit) = sockets.clone().acquire_owned().await {
+    loop {
+        let permit = sockets.permit().await;
         match listener.accept().await {
             Ok((tcp, address)) => {
+                let Some(socket) = sockets.count(permit, address, config.address_header.is_some()) else { continue };
                 while connections.try_join_next().is_some() {}
                 if connections.len() >= KEPT {
                     crowded.notify_one();
                 }
-                connections.spawn(answer(tcp, Socket::new(address, permit), router.clone(), patience, crowded.clone()));
+                connections.spawn(answer(tcp, socket, router.clone(), patience, crowded.clone()));
             }
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
             Err(error) => {
@@ -51,6 +56,8 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, sockets: &Arc<S
     }
 }
 
+/// The socket has `patience` for its first request.
+///
 /// hyper is driven here rather than by `axum::serve`, which has no time-out for a request that
 /// never ends and hides the socket that a room wants to own.
 async fn answer(tcp: TcpStream, socket: Socket, router: Router, patience: Duration, crowded: Arc<Notify>) {
@@ -77,6 +84,28 @@ async fn answer(tcp: TcpStream, socket: Socket, router: Router, patience: Durati
             _ = &mut connection => return,
             () = evicted => connection.as_mut().graceful_shutdown(),
         }
-        let _ = connection.await;
+        let _ = timeout(LAST_ANSWER * patience, connection).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_crowded_relay_does_not_wait_for_ever_on_a_slow_reader() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut reader = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        reader.write_all(b"GET / HTTP/1.1\r\nHost: relay\r\n\r\n").await.unwrap();
+        let ((tcp, address), sockets) = (listener.accept().await.unwrap(), OpenSockets::new(&Config::default()));
+        tcp.readable().await.unwrap();
+        let socket = sockets.count(sockets.permit().await, address, false).unwrap();
+        let (router, crowded) = (Router::new().fallback(async || vec![0_u8; 32 << 20]), Arc::new(Notify::new()));
+        let answering = tokio::spawn(answer(tcp, socket, router, Duration::from_millis(20), crowded.clone()));
+        reader.read_u8().await.unwrap();
+        crowded.notify_one();
+        timeout(Duration::from_secs(30), answering).await.expect("the socket is still held").unwrap();
     }
 }

@@ -12,14 +12,15 @@ use baton_transports::enet_host::{self, CLOSE, Host, TICK};
 use bytes::Bytes;
 use rusty_enet::{EventNoRef, Packet, PeerID};
 use tokio::net::UdpSocket;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::mpsc::{self, Sender, UnboundedReceiver, UnboundedSender};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{MissedTickBehavior, interval};
 
 use super::connection::{Address, EnetConnection, Request};
 use crate::admission::{Admitter, Newcomer};
 use crate::config::Config;
 use crate::connection::Inbound;
+use crate::gateways::open_sockets::OpenSockets;
 
 /// Messages that a room has not taken, past which the peer is closed: two seconds at the default rate limit.
 const INBOUND: usize = 4096;
@@ -34,7 +35,7 @@ pub(crate) fn serve(
     socket: UdpSocket,
     config: &Config,
     admitter: Arc<Admitter>,
-    sockets: Arc<Semaphore>,
+    sockets: Arc<OpenSockets>,
 ) -> impl Future<Output = ()> + use<> {
     // With a little to spare, so that a peer just past a limit is told of it rather than ignored.
     let peers = (config.max_connections + 16).min(PeerID::MAX);
@@ -60,7 +61,7 @@ struct Gateway {
     admitter: Arc<Admitter>,
     /// Milliseconds of silence after which ENet gives up on a peer.
     patience: u32,
-    sockets: Arc<Semaphore>,
+    sockets: Arc<OpenSockets>,
     requests: UnboundedSender<(Address, Request)>,
     peers: HashMap<PeerID, Peer>,
     connections: u64,
@@ -135,7 +136,7 @@ impl Gateway {
         let (inbound, inbox) = mpsc::channel(INBOUND);
         let connection =
             EnetConnection::new(Address { peer: id, number: self.connections }, inbox, self.requests.clone());
-        let _socket = self.sockets.clone().try_acquire_owned().ok();
+        let _socket = self.sockets.try_permit();
         self.peers.insert(id, Peer { number: self.connections, inbound, pinged_at: None, closing: None, _socket });
         tokio::spawn(self.admitter.clone().admit(Box::new(connection), newcomer));
     }
