@@ -1,6 +1,10 @@
 //! What a stranger cannot read, use up or keep from others.
 
-use crate::support::{Folder, Relay};
+use baton_client::{Join, fields};
+use serde_json::json;
+
+use crate::support::queues::{hear, hello, patient_relay, secret};
+use crate::support::{Folder, Relay, Stranger, number, play, try_join};
 
 #[tokio::test]
 async fn the_key_of_webtransport_is_not_served_with_the_folder_that_it_is_in() {
@@ -23,4 +27,31 @@ async fn wrong_tokens_never_shut_out_a_long_admin_token() {
         let head = relay.request("/api/rooms", &format!("Authorization: Bearer {given}\r\n")).await.0;
         assert!(head.starts_with(&format!("http/1.1 {status}")), "{head}");
     }
+}
+
+#[tokio::test]
+async fn what_an_enet_peer_sends_while_nobody_reads_is_limited_in_bytes() {
+    let relay = patient_relay(&["--enet", "0", "--max-message-bytes", "2048", "--max-backlog-bytes", "1024"]);
+    let address = relay.gateway("ENet").await;
+
+    // What has been read no longer counts.
+    let mut player = try_join(&format!("enet://{address}"), Join::room("den")).await.unwrap();
+    let (mut witness, id) = (relay.join(Join::room("den")).await, player.id());
+    for n in 0..30 {
+        player.set(id, fields! { "n" => n, "note" => format!("{n:>700}") }).unwrap();
+        play("it is read", [&mut player, &mut witness], |[_, room]| number(room, id, "n") == Some(n.into())).await;
+    }
+
+    // Ann's join is held for Bo's, which never comes.
+    let duel = || json!({ "queue": { "name": "duel", "players": 2 } });
+    let (mut ann, _bo) = (hello(&relay, "ann", "", duel()).await, hello(&relay, "bo", "", duel()).await);
+    hear(&mut ann, "matched").await;
+    let mut held = Stranger::connect(address).await;
+    held.send(
+        json!({ "baton": 1, "matched": "duel", "guest": secret("ann"), "secret": secret("ann") })
+            .to_string()
+            .as_bytes(),
+    );
+    (0..30).for_each(|_| held.send(&[b' '; 1000]));
+    held.expect_close(4001, "18432 bytes").await;
 }

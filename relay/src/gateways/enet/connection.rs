@@ -1,7 +1,8 @@
 //! The room's end of an ENet connection.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 
 use baton_internal::Error;
 use bytes::Bytes;
@@ -33,6 +34,8 @@ pub(super) enum Request {
 pub(super) struct EnetConnection {
     address: Address,
     inbound: Receiver<Inbound>,
+    /// The size of the messages in `inbound`. The gateway adds to it.
+    pub unread: Arc<AtomicUsize>,
     /// Bounded by `UNSENT_BYTES` for each peer.
     requests: UnboundedSender<(Address, Request)>,
     unsent: Arc<Mutex<Unsent>>,
@@ -72,7 +75,7 @@ impl Drop for Payload {
 
 impl EnetConnection {
     pub fn new(address: Address, inbound: Receiver<Inbound>, requests: UnboundedSender<(Address, Request)>) -> Self {
-        Self { address, inbound, requests, unsent: Arc::default(), why: None }
+        Self { address, inbound, unread: Arc::default(), requests, unsent: Arc::default(), why: None }
     }
 
     /// A host that is gone shows in `poll_recv`.
@@ -83,7 +86,11 @@ impl EnetConnection {
 
 impl Connection for EnetConnection {
     fn poll_recv(&mut self, cx: &mut Context) -> Poll<Inbound> {
-        self.inbound.poll_recv(cx).map(|inbound| inbound.unwrap_or(Inbound::Gone { clean: false }))
+        let inbound = ready!(self.inbound.poll_recv(cx)).unwrap_or(Inbound::Gone { clean: false });
+        if let Inbound::Message(message) = &inbound {
+            self.unread.fetch_sub(message.len(), Relaxed);
+        }
+        Poll::Ready(inbound)
     }
 
     fn send(&mut self, outbound: Outbound) {

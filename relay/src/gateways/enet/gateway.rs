@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::future::poll_fn;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -43,7 +44,10 @@ pub(crate) fn serve(
     let (requests, mut inbox) = mpsc::unbounded_channel();
     // Left alone, ENet gives up on a near peer after 5 s, before the room would.
     let patience = config.away_after.saturating_add(2000);
-    let mut gateway = Gateway { host, admitter, patience, sockets, requests, peers: HashMap::new(), connections: 0 };
+    // As much as a room keeps of the requests that it has read and not yet served.
+    let inbound_bytes = 2 * config.max_backlog_bytes + 8 * config.max_message_bytes;
+    let mut gateway =
+        Gateway { host, admitter, patience, inbound_bytes, sockets, requests, peers: HashMap::new(), connections: 0 };
     let mut ticks = interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     poll_fn(move |cx| {
@@ -61,6 +65,9 @@ struct Gateway {
     admitter: Arc<Admitter>,
     /// Milliseconds of silence after which ENet gives up on a peer.
     patience: u32,
+    /// The size of a peer's unread messages, past which it is closed. ENet acknowledges whatever comes, so nothing
+    /// holds a sender back as a full socket would.
+    inbound_bytes: usize,
     sockets: Arc<OpenSockets>,
     requests: UnboundedSender<(Address, Request)>,
     peers: HashMap<PeerID, Peer>,
@@ -70,6 +77,8 @@ struct Gateway {
 struct Peer {
     number: u64,
     inbound: Sender<Inbound>,
+    /// The size of the messages in `inbound`.
+    unread: Arc<AtomicUsize>,
     /// How many bytes had come from it when the room asked whether it is alive.
     pinged_at: Option<u32>,
     /// The close code, and when to stop waiting for the peer to take it.
@@ -103,7 +112,8 @@ impl Gateway {
                     peer.pinged_at.get_or_insert(remote.incoming_data_total());
                     remote.ping();
                 }
-                Request::Close(why) => self.close(id, &why),
+                Request::Close(why) if peer.closing.is_none() => self.close(id, &why),
+                Request::Close(_) => {}
             }
         }
     }
@@ -136,19 +146,26 @@ impl Gateway {
         let (inbound, inbox) = mpsc::channel(INBOUND);
         let connection =
             EnetConnection::new(Address { peer: id, number: self.connections }, inbox, self.requests.clone());
+        let unread = connection.unread.clone();
         let _socket = self.sockets.try_permit();
-        self.peers.insert(id, Peer { number: self.connections, inbound, pinged_at: None, closing: None, _socket });
+        self.peers
+            .insert(id, Peer { number: self.connections, inbound, unread, pinged_at: None, closing: None, _socket });
         tokio::spawn(self.admitter.clone().admit(Box::new(connection), newcomer));
     }
 
     fn received(&mut self, id: PeerID, message: &[u8]) {
         let Some(peer) = self.peers.get(&id).filter(|peer| peer.closing.is_none()) else { return };
-        let inbound = match peer.inbound.capacity() {
-            1 => Inbound::Fault(Error::new(Code::Limit, format!("too fast: unread messages are limited to {INBOUND}"))),
-            _ => Inbound::Message(Bytes::copy_from_slice(message)),
-        };
-        // It fails only after the fault, or when the room has let go of the connection and its request is on the way.
-        let _ = peer.inbound.try_send(inbound);
+        let unread = peer.unread.fetch_add(message.len(), Relaxed) + message.len();
+        if peer.inbound.capacity() > 1 && unread <= self.inbound_bytes {
+            // It fails only when the room has let go of the connection and its request is on the way.
+            return drop(peer.inbound.try_send(Inbound::Message(Bytes::copy_from_slice(message))));
+        }
+        let most = self.inbound_bytes;
+        let why =
+            Error::new(Code::Limit, format!("too fast: unread messages are limited to {INBOUND}, or {most} bytes"));
+        let _ = peer.inbound.try_send(Inbound::Fault(why.clone()));
+        // Whoever has the connection may not read for a long time yet.
+        self.close(id, &why);
     }
 
     /// A disconnect carries only a number, so the words go first.
