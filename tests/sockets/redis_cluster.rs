@@ -185,3 +185,25 @@ async fn the_port_for_other_relays_hangs_up_on_anyone_else() {
     assert!(eventually("the stranger is dropped", ended).await.is_err());
     relay.join(Join::room("den")).await;
 }
+
+#[tokio::test]
+async fn a_forwarded_peer_that_pings_often_stays_in_a_still_room() {
+    use tokio_tungstenite::tungstenite::Message;
+    let redis = Redis::start().await;
+    let [holder, edge] =
+        [(); 2].map(|()| redis.relay(&["--lease", "2000", "--ping-after", "500", "--away-after", "2300"]));
+    for relay in [&holder, &edge] {
+        relay.get_when("/ready", |ready| ready["ready"] == true).await;
+    }
+    let mut near = holder.peer("/?room=den").await;
+    near.place(json!({ "id": 1 })).await;
+    let mut far = edge.peer("/?room=den").await;
+    far.place(json!({ "id": 2 })).await;
+    // The edge looks every second for a holder that has been silent for 2.8 s.
+    for _ in 0..38 {
+        near.send(Message::Ping(Default::default())).await;
+        far.send(Message::Ping(Default::default())).await;
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    }
+    far.place(json!({ "id": 2, "x": 1 })).await;
+}

@@ -31,6 +31,8 @@ pub(super) mod kind {
     pub const RELEASE: u8 = 5;
     /// Edge to holder, in place of an application: an errand from the game's own server. Holder to edge: the answer.
     pub const ERRAND: u8 = 6;
+    /// Holder to edge: the room is reading from the peer, and has had nothing to send it.
+    pub const ALIVE: u8 = 7;
     /// A message. The holder adds the two flags that follow.
     pub const MESSAGE: u8 = 8;
     pub const TEXT: u8 = 1;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use baton_internal::{Error, Wire};
 use bytes::{Buf, Bytes};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::envelope::{Envelope, RelayId, kind};
 use crate::connection::{Connection, Inbound, Outbound};
@@ -17,6 +17,9 @@ use crate::encode;
 
 /// The weight of envelopes that the other end has not passed on, at which a tunnel is like a full socket.
 const WINDOW: usize = 256 << 10;
+/// How long a holder that hears from a peer may send it nothing. The edge takes silence for a dead holder, and a room
+/// pings only a peer that is silent itself.
+const QUIET: Duration = Duration::from_millis(500);
 
 /// For each open tunnel, the relay at its other end and where its envelopes are delivered.
 pub(super) type Inboxes = Arc<Mutex<HashMap<u64, (RelayId, UnboundedSender<Envelope>)>>>;
@@ -38,6 +41,8 @@ pub(super) struct Tunnel {
     /// For the holder: the edge has been told that the peer is in the room.
     admitted: bool,
     closed: bool,
+    /// When it last sent anything but a credit.
+    spoke_at: Instant,
 }
 
 impl Tunnel {
@@ -48,13 +53,30 @@ impl Tunnel {
         outbox: UnboundedSender<Envelope>,
     ) -> Self {
         let (sent, received, in_flight, owed, taken, ended, admitted, closed) = Default::default();
-        Self { inboxes, id, inbox, outbox, sent, received, in_flight, owed, taken, ended, admitted, closed }
+        Self {
+            inboxes,
+            id,
+            inbox,
+            outbox,
+            sent,
+            received,
+            in_flight,
+            owed,
+            taken,
+            ended,
+            admitted,
+            closed,
+            spoke_at: Instant::now(),
+        }
     }
 
     pub fn put(&mut self, kind: u8, body: impl Into<Bytes>) {
         let envelope = Envelope { tunnel: self.id, number: self.sent, kind, body: body.into() };
         self.sent = self.sent.wrapping_add(1);
-        self.in_flight += if kind == kind::CREDIT { 0 } else { envelope.weight() };
+        if kind != kind::CREDIT {
+            self.in_flight += envelope.weight();
+            self.spoke_at = Instant::now();
+        }
         self.closed |= kind == kind::CLOSE;
         self.ended |= self.outbox.send(envelope).is_err();
     }
@@ -118,7 +140,11 @@ impl Connection for Tunnel {
         if !std::mem::replace(&mut self.admitted, true) {
             self.put(kind::JOIN, Bytes::new());
         }
-        Poll::Ready(match ready!(self.poll_envelope(cx)) {
+        let envelope = ready!(self.poll_envelope(cx));
+        if self.spoke_at.elapsed() >= QUIET {
+            self.put(kind::ALIVE, Bytes::new());
+        }
+        Poll::Ready(match envelope {
             Some(Envelope { kind: kind::MESSAGE, body, .. }) => Inbound::Message(body),
             Some(Envelope { kind: kind::CLOSE, body, .. }) => Inbound::Gone { clean: !body.is_empty() },
             Some(_) => Inbound::Pong,
