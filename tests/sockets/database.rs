@@ -40,6 +40,7 @@ async fn keeps_its_promises(url: &str) {
     each_post_goes_to_one_taker_until_it_is_finished(&game("posts")).await;
     rooms_that_persist_are_limited_listed_and_woken(&game("sleepers")).await;
     bans_last_as_long_as_they_say(&game("bans")).await;
+    only_bans_that_have_run_out_are_swept(|| game("swept")).await;
 }
 
 fn fence(room: &str, number: i64) -> Fence {
@@ -200,4 +201,18 @@ async fn bans_last_as_long_as_they_say(db: &Database) {
     db.ban("ann", &ban).await.unwrap();
     assert_eq!([db.ban_of("ann").await.unwrap(), db.ban_of("bo").await.unwrap()], [Some(ban), None]);
     assert_eq!([db.unban("ann").await.unwrap(), db.unban("ann").await.unwrap()], [true, false]);
+}
+
+async fn only_bans_that_have_run_out_are_swept(open: impl Fn() -> Database) {
+    let (db, until) = (open(), |ends_at| Ban { ends_at, ..Ban::default() });
+    db.ban("for good", &until(None)).await.unwrap();
+    db.ban("for now", &until(Some(unix_millis() + 3_600_000))).await.unwrap();
+    crate::support::eventually("the ban is swept", async || {
+        db.ban("over", &until(Some(unix_millis() - 1))).await.unwrap();
+        // A new handle sweeps at its first look for rooms to wake, and then waits for one.
+        let _ = tokio::time::timeout(Duration::from_millis(200), open().due_rooms()).await;
+        (!db.unban("over").await.unwrap()).then_some(())
+    })
+    .await;
+    assert_eq!([db.unban("for good").await.unwrap(), db.unban("for now").await.unwrap()], [true, true]);
 }

@@ -89,16 +89,22 @@ impl Database {
         db.commit().await.map(|()| Ok(rooms.into_iter().map(|(name,)| name).collect()))
     }
 
-    /// Deletes what is left of rooms that have ended, and those that no rules could wake in all their time.
+    /// Deletes what is left of rooms that have ended, those that no rules could wake in all their time, and bans that
+    /// have run out.
     async fn sweep(&self, now: i64) -> io::Result<()> {
         if now < self.swept_at.load(Relaxed) + SWEEP_INTERVAL {
             return Ok(());
         }
         self.swept_at.store(now, Relaxed);
         let mut db = self.write().await?;
-        let sql = "DELETE FROM baton_rooms WHERE game = $1 AND delete_at <= $2 AND name IN
-            (SELECT name FROM baton_rooms WHERE game = $1 AND delete_at <= $2 LIMIT $3)";
-        db.run(db.query(sql).bind(now).bind(SWEEP_BATCH)).await?;
+        for sql in [
+            "DELETE FROM baton_rooms WHERE game = $1 AND delete_at <= $2 AND name IN
+                (SELECT name FROM baton_rooms WHERE game = $1 AND delete_at <= $2 LIMIT $3)",
+            "DELETE FROM baton_bans WHERE game = $1 AND ends_at <= $2 AND identity IN
+                (SELECT identity FROM baton_bans WHERE game = $1 AND ends_at <= $2 LIMIT $3)",
+        ] {
+            db.run(db.query(sql).bind(now).bind(SWEEP_BATCH)).await?;
+        }
         db.commit().await
     }
 
