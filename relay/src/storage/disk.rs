@@ -10,20 +10,17 @@ use std::time::{Duration, Instant};
 use baton_internal::{Code, Room, RoomConfig};
 use futures_util::future::{BoxFuture, FutureExt};
 use sha2::{Digest, Sha256};
-use tokio::sync::{Semaphore, oneshot};
-use tokio::time::{sleep, timeout};
+use tokio::sync::Semaphore;
+use tokio::time::sleep;
 use tracing::warn;
 
 use super::archive::unix_millis;
+use super::file_threads::FileThreads;
 use super::traits::{Claim, Lease, Storage, Unavailable, Write, log_set_aside};
 use crate::health::Health;
 use crate::names::RoomName;
 use crate::private_files;
 
-/// File operations at a time. Syncs that overlap share a journal commit, so a stop with many rooms is quick.
-const THREADS: usize = 32;
-/// A disk that takes longer has failed.
-const PATIENCE: Duration = Duration::from_secs(3);
 /// How long a relay that is still stopping may keep the folder.
 const HANDOVER: Duration = Duration::from_secs(5);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
@@ -31,7 +28,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 pub(crate) struct Disk {
     folder: PathBuf,
     lifetime: Duration,
-    threads: Arc<Semaphore>,
+    threads: FileThreads,
     health: Health,
     _lock: File,
 }
@@ -53,7 +50,7 @@ impl Disk {
                 log_set_aside(&damage, &set_aside(&path));
             }
         }
-        let (threads, health) = (Arc::new(Semaphore::new(THREADS)), Health::new("remove expired checkpoints"));
+        let (threads, health) = (FileThreads::new()?, Health::new("remove expired checkpoints"));
         Ok(Self { folder: folder.to_owned(), lifetime, threads, health, _lock: lock })
     }
 
@@ -64,17 +61,6 @@ impl Disk {
         let path = self.folder.join(format!("{letters}_{}.room", &hash[..32]));
         RoomFile { disk: self, path, turn: Arc::new(Semaphore::new(1)) }
     }
-
-    /// Not `spawn_blocking`: the runtime waits for those, so a hung disk would keep the relay from exiting.
-    async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
-        let run = async {
-            let permit = self.threads.clone().acquire_owned().await;
-            let (reply, outcome) = oneshot::channel();
-            thread::Builder::new().name("baton-disk".into()).spawn(move || drop((reply.send(work()), permit)))?;
-            outcome.await.map_err(io::Error::other)?
-        };
-        timeout(PATIENCE, run).await.unwrap_or_else(|_| Err(io::Error::other("the disk does not answer")))
-    }
 }
 
 impl Storage for Disk {
@@ -83,7 +69,7 @@ impl Storage for Disk {
         let file = self.file(name);
         let (path, lifetime) = (file.path.clone(), file.disk.lifetime);
         Box::pin(async move {
-            match file.disk.run(move || read(&path, lifetime)).await {
+            match file.disk.threads.run(move || read(&path, lifetime)).await {
                 Ok(checkpoint) => Ok(Claim { lease: Arc::new(file), checkpoint }),
                 Err(error) => {
                     warn!(room = name.as_str(), %error, "cannot read the room's checkpoint");
@@ -98,7 +84,7 @@ impl Storage for Disk {
         Box::pin(async move {
             loop {
                 let (folder, lifetime) = (self.folder.clone(), self.lifetime);
-                let sweep = self.run(move || {
+                let sweep = self.threads.run(move || {
                     let all = files(&folder, "room")?.chain(files(&folder, "tmp")?);
                     all.filter(|path| is_expired(path, lifetime)).try_for_each(|path| remove(&path))
                 });
@@ -124,12 +110,12 @@ impl Lease for RoomFile {
                 Write::Keep => Ok(()),
             }
         };
-        self.disk.run(work).boxed()
+        self.disk.threads.run(work).boxed()
     }
 
     fn set_aside(&self) -> BoxFuture<'_, io::Result<String>> {
         let path = self.path.clone();
-        self.disk.run(move || set_aside(&path)).boxed()
+        self.disk.threads.run(move || set_aside(&path)).boxed()
     }
 }
 

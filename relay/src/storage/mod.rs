@@ -8,6 +8,7 @@
 #[cfg_attr(not(feature = "database"), allow(dead_code))]
 mod archive;
 mod disk;
+mod file_threads;
 mod traits;
 
 #[cfg_attr(not(feature = "database"), allow(unused_imports))]
