@@ -263,3 +263,17 @@ async fn a_folder_that_cannot_be_used_stops_start_up() {
         assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(words), "{output:?}");
     }
 }
+
+#[tokio::test]
+async fn looking_at_a_room_under_the_wrong_rules_leaves_its_checkpoint() {
+    let machine = Machine::new();
+    let relay = machine.start(&["--game", &machine.1.write("rules.js", "export default {}")]);
+    let _ann = relay.join(Join::room("den")).await;
+    stop(relay, "TERM").await;
+    let relay = machine.start(&["--admin-token", "admin"]);
+    let (status, error) = crate::api::ask(&relay, "GET", "/rooms/den", json!(null)).await;
+    assert_eq!((status, error["code"].as_str()), (500, Some("rules")));
+    assert_eq!([machine.1.files("room").len(), machine.1.files("aside").len()], [1, 0]);
+    relay.join(Join::room("den")).await;
+    assert_eq!(machine.1.files("aside").len(), 1);
+}

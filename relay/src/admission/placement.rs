@@ -183,6 +183,8 @@ pub(super) fn explain(refusal: Refusal) -> Error {
     match refusal {
         Refusal::Denied(error) => error,
         Refusal::Unavailable(Unavailable::Later(why)) => come_back(why),
+        // Its next try may be the one that opens the room.
+        Refusal::Unavailable(Unavailable::Unloadable) => come_back("the room is being looked at"),
         #[cfg(feature = "redis")]
         Refusal::Unavailable(Unavailable::Elsewhere(_)) => come_back("the room has moved"),
     }

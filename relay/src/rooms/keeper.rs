@@ -159,14 +159,13 @@ impl Keeper {
         self.address = address;
     }
 
-    /// Deals with a checkpoint that cannot be loaded. Only a player's join sets it aside: a relay that was started
-    /// with the wrong rules must not clear out every room whose timer comes due.
+    /// Deals with a checkpoint that cannot be loaded. It is set aside only if the room was `asked` for.
     pub async fn reject(&mut self, why: &Error, asked: bool) -> Result<(), Unavailable> {
         let (archive, fence) = (self.lasting.archive.clone(), self.fence.clone());
         if !asked {
             warn!(room = fence.room, reason = why.message, "cannot wake the room");
             let _ = archive.save(&fence, &self.leave_as_it_is()).await;
-            return Err(Unavailable::Later("the room is being looked at"));
+            return Err(Unavailable::Unloadable);
         }
         let outcome = archive.set_aside(&fence).await;
         info_span!("loading", room = fence.room).in_scope(|| log_set_aside(&why.message, &outcome));

@@ -43,8 +43,11 @@ pub(super) struct Opened {
     pub keeper: Option<Keeper>,
 }
 
-/// The lease comes first, so that only a room's holder shuts others out of its row. It was not `asked` for if only
-/// its time has come.
+/// The lease comes first, so that only a room's holder shuts others out of its row.
+///
+/// A checkpoint that cannot be loaded is set aside only if the room is `asked` for: by a join, for a player's saved
+/// data, or to be opened or closed. A relay that was started with the wrong rules must not clear out every room that
+/// is looked at, or whose timer comes due.
 pub(super) async fn open(setup: &RoomSetup, name: &RoomName, asked: bool) -> Result<Opened, Unavailable> {
     let make = lock(&setup.rules).clone();
     let rules = || make.as_ref().map(|make| make());
@@ -72,7 +75,8 @@ pub(super) async fn open(setup: &RoomSetup, name: &RoomName, asked: bool) -> Res
         keeper = Some(claimed);
     }
     if let Some((checkpoints, claim)) = setup.checkpoints.as_ref().zip(claim) {
-        let (opened, restored) = checkpoints.open(name, claim, |bytes| restore(bytes, Waking::default())).await?;
+        let (opened, restored) =
+            checkpoints.open(name, claim, asked, |bytes| restore(bytes, Waking::default())).await?;
         (saver, room) = (Some(opened), room.or(restored));
     }
     let room = room.unwrap_or_else(|| Room::new(0.0, name.as_str(), setup.config.clone(), rules(), random()));

@@ -96,7 +96,7 @@ impl Registry {
         }
     }
 
-    /// Opens the room if need be. It is `asked` for, unless only its time has come.
+    /// Opens the room if need be. Only if it is `asked` for is a checkpoint that cannot be loaded set aside.
     fn send(&self, name: &RoomName, promise: Option<Listing>, command: Command, asked: bool) {
         let setup = match self.setup(name.game()) {
             Ok(setup) => setup,
@@ -130,8 +130,13 @@ impl Registry {
         // Looking at a room must not set aside a checkpoint that cannot be loaded.
         let asked = matches!(errand, Errand::Open { .. } | Errand::Close { .. });
         self.send(name, None, Command::Errand(errand, reply), asked);
-        let answer = timeout(Errand::PATIENCE, answer).await.ok().and_then(Result::ok);
-        answer.unwrap_or_else(|| Err(Refusal::Denied(unanswered())))
+        match timeout(Errand::PATIENCE, answer).await {
+            Ok(Ok(Err(Refusal::Unavailable(Unavailable::Unloadable)))) if !asked => {
+                Err(Refusal::Denied(Error::new(Code::Rules, "the room cannot be loaded: see the relay's log")))
+            }
+            Ok(Ok(answer)) => answer,
+            _ => Err(Refusal::Denied(unanswered())),
+        }
     }
 
     /// Has every open room of a game carry out an errand. A list needs none of them.

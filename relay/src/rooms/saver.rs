@@ -75,11 +75,13 @@ impl Checkpoints {
         self.storage.clone().claim(name).await
     }
 
-    /// If a room that has been claimed has a checkpoint, brings it back with `restore`.
+    /// If a room that has been claimed has a checkpoint, brings it back with `restore`. If that fails, the checkpoint
+    /// is set aside only if the room was `asked` for.
     pub(super) async fn open<F: Future<Output = Result<Room>>>(
         self: &Arc<Self>,
         name: &RoomName,
         Claim { lease, checkpoint }: Claim,
+        asked: bool,
         restore: impl FnOnce(Vec<u8>) -> F,
     ) -> Result<(Saver, Option<Room>), Unavailable> {
         let restored = match OptionFuture::from(checkpoint.map(restore)).await {
@@ -90,6 +92,12 @@ impl Checkpoints {
                 info!(room = name.as_str(), players = room.players().count(), "restored");
                 self.metrics.checkpoints.restored.inc();
                 Some(room)
+            }
+            Some(Err(why)) if !asked => {
+                warn!(room = name.as_str(), reason = why.message, "cannot restore the room");
+                // If this fails, the lease lapses.
+                let _ = lease.save(Write::Keep, true).await;
+                return Err(Unavailable::Unloadable);
             }
             Some(Err(why)) => {
                 let outcome = lease.set_aside().await;
@@ -318,7 +326,7 @@ mod tests {
             room.connect(0.0, &hello, Admission::default()).unwrap();
             let (name, claim) =
                 (RoomName::random_code(&Default::default()), Claim { lease: storage.clone(), checkpoint: None });
-            let Ok((saver, None)) = checkpoints.open(&name, claim, |_| async { unreachable!() }).await else {
+            let Ok((saver, None)) = checkpoints.open(&name, claim, true, |_| async { unreachable!() }).await else {
                 panic!("the room is new");
             };
             saver.finish(room, 0.0).await

@@ -80,7 +80,8 @@ pub(super) async fn run(
 ) {
     let guard = NameGuard(&directory, &name);
     loop {
-        match open(&setup, &name, std::mem::replace(&mut asked, true)).await {
+        // Nothing is known of the commands that cause a further opening. One that asks is refused, and tried again.
+        match open(&setup, &name, std::mem::take(&mut asked)).await {
             Ok(opened) => {
                 let reporter =
                     Reporter::new(name.clone(), directory.clone(), setup.metrics.clone(), setup.on_failure.clone());

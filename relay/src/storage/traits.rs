@@ -38,6 +38,8 @@ pub(crate) enum Unavailable {
     Elsewhere(Arc<str>),
     /// Its checkpoint cannot be read just now, or nobody can tell yet who holds it.
     Later(&'static str),
+    /// Its checkpoint cannot be loaded, and what opened the room may not set that aside.
+    Unloadable,
 }
 
 /// The right to play one room and to write its checkpoint.
