@@ -1,6 +1,8 @@
 //! What a stranger cannot read, use up or keep from others.
 
-use baton_client::{Join, fields};
+use std::time::Instant;
+
+use baton_client::{Code, Join, fields};
 use serde_json::json;
 
 use crate::support::queues::{hear, hello, patient_relay, secret};
@@ -54,4 +56,31 @@ async fn what_an_enet_peer_sends_while_nobody_reads_is_limited_in_bytes() {
     );
     (0..30).for_each(|_| held.send(&[b' '; 1000]));
     held.expect_close(4001, "18432 bytes").await;
+}
+
+#[tokio::test]
+async fn a_party_counts_as_a_guess_at_a_code() {
+    let relay = Relay::start(&["--address-header", "X-Real-IP", "--max-code-guesses", "1"]);
+    for (party, code, words) in [("FFFF001", 4004, "no seat"), ("FFFF002", 4001, "too many room codes")] {
+        let keys = json!({ "queue": { "name": "duel", "players": 2 }, "party": party });
+        hello(&relay, "cy", "203.0.113.7", keys).await.expect_close(code, words).await;
+    }
+}
+
+#[tokio::test]
+async fn guessing_at_a_sleeping_room_neither_wakes_it_each_time_nor_gets_more_tries() {
+    let folder = Folder::new();
+    let relay = Relay::start(&["--state", folder.path(), "--keep-seat-after-close", "0"]);
+    let asleep = async || relay.get_when("/health", |health| health["rooms"] == 0).await;
+    drop(relay.join(Join::room("vault").persist().password("sesame")).await);
+    asleep().await;
+    let started = Instant::now();
+    for _ in 0..10 {
+        assert_eq!(relay.refusal(Join::room("vault").password("guess")).await.code, Code::Password);
+        let keys = json!({ "queue": { "name": "duel", "players": 2 }, "party": "vault" });
+        hello(&relay, "cy", "", keys).await.expect_close(4004, "no seat").await;
+    }
+    let most = 1 + started.elapsed().as_secs() / 3;
+    asleep().await;
+    relay.metric_when(r#"baton_checkpoints_total{outcome="restored"}"#, |woken| woken <= most as f64).await;
 }

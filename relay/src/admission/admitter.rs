@@ -197,6 +197,10 @@ impl Admitter {
         let next = match (destination, request) {
             (Destination::New(game), Some(request)) => {
                 let entry = self.queuing.check(&game, request, &mut application).await?;
+                // A party's room is woken to say who is in it, as it is for a join.
+                if entry.party.as_ref().is_some_and(|party| !self.may_try_code(party, &application)) {
+                    return Err(too_many_codes());
+                }
                 Next::Queue(game, Box::new(entry))
             }
             (Destination::New(game), None) if is_matched => {
@@ -208,13 +212,17 @@ impl Admitter {
         Ok((next, application, permit))
     }
 
+    fn may_try_code(&self, room: &RoomName, application: &Application) -> bool {
+        lock(&self.code_guesses).may_try(application.address, room, Instant::now())
+    }
+
     fn count_guess(&self, room: RoomName, application: &mut Application) -> Next {
-        if lock(&self.code_guesses).may_try(application.address, &room, Instant::now()) {
+        if self.may_try_code(&room, application) {
             return Next::Room(Destination::Named(room));
         }
         let refusal = match application.hello.as_ref().is_some_and(Hello::resumes) {
             true => Error::new(Code::Expired, "the seat is gone: join again"),
-            false => Error::new(Code::Limit, "too many room codes were tried from this address: try again in a minute"),
+            false => too_many_codes(),
         };
         keep_to_own_seat(application, Some(refusal.clone()));
         Next::OwnSeat(Destination::Named(room), refusal)
@@ -232,6 +240,10 @@ impl Admitter {
         }
         Ok(game)
     }
+}
+
+fn too_many_codes() -> Error {
+    Error::new(Code::Limit, "too many room codes were tried from this address: try again in a minute")
 }
 
 /// With a `refusal`, the peer gets in only to a seat that it has. A resume asks for no other anyway.

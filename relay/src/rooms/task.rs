@@ -41,6 +41,9 @@ const BATCH: usize = 16;
 const SLICE: usize = 64;
 /// Connections for each thread from which saving work is worth an event's wait for the next round.
 const BUSY: usize = 200;
+/// How long a room that a join or a look has woken stays awake. Waking reads its whole checkpoint and sleeping writes
+/// it, and anybody who knows its name can ask.
+const AWAKE: Millis = 3000.0;
 
 struct Task {
     room: Room,
@@ -52,6 +55,9 @@ struct Task {
     ready: Arc<Ready>,
     pace: Pace,
     origin: Instant,
+    /// The room was asleep before `origin`.
+    was_woken: bool,
+    awake_until: Option<Millis>,
     /// Reads and writes since the task last waited.
     work: usize,
     meter: Meter,
@@ -111,6 +117,8 @@ async fn play(
 ) -> ControlFlow<()> {
     let pace = Pace::new(setup.config.send_interval);
     let mut task = Task {
+        was_woken: room.persists(),
+        awake_until: None,
         room,
         policy: (setup.policy)(),
         keeper,
@@ -132,7 +140,8 @@ async fn play(
         let due = task.pace.round_at().or_else(|| task.room.poll_timeout());
         let due = due.unwrap_or(f64::MAX).min(observer.due_at()).min(1e12);
         let save_at = saver.as_ref().map_or(due, Saver::due_at).min(task.keeper.as_ref().map_or(due, Keeper::due_at));
-        let deadline = task.origin + Duration::from_secs_f64(due.min(save_at) / 1000.0);
+        let deadline =
+            task.origin + Duration::from_secs_f64(due.min(save_at).min(task.awake_until.unwrap_or(due)) / 1000.0);
         if timer.deadline() != deadline {
             timer.as_mut().reset(deadline);
         }
@@ -180,6 +189,7 @@ async fn play(
         task.review(now, &*setup.load, all_read);
         let over_quota = task.keeper.as_ref().is_some_and(Keeper::is_over_quota);
         task.room.limit_growth(now, over_quota, &setup.is_short_of_memory);
+        task.awake_until.take_if(|until| now >= *until);
         if task.stop.is_some() || (task.is_over() && commands.is_empty()) {
             break;
         }
@@ -222,7 +232,8 @@ impl Task {
 
     /// A room that the database has failed to take stays awake, so that its players can still come back to it.
     fn is_over(&self) -> bool {
-        self.room.is_empty() || self.keeper.as_ref().is_some_and(Keeper::is_settled) && self.room.can_sleep(self.now())
+        let may_sleep = self.awake_until.is_none() && self.keeper.as_ref().is_some_and(Keeper::is_settled);
+        self.room.is_empty() || may_sleep && self.room.can_sleep(self.now())
     }
 
     /// False if something is lost.
@@ -341,6 +352,11 @@ impl Task {
     fn obey(&mut self, command: Command) {
         let now = self.now();
         self.work += 1;
+        if self.was_woken && now < AWAKE && matches!(command, Command::Join(..) | Command::Errand(Errand::Read, _)) {
+            self.awake_until = Some(AWAKE);
+            // It is no longer listed among the rooms that sleep.
+            self.reporter.entered(&self.room, now, None);
+        }
         match command {
             Command::Run(job) => job(&mut self.room, now),
             Command::Errand(errand, reply) => {
