@@ -83,4 +83,5 @@ async fn guessing_at_a_sleeping_room_neither_wakes_it_each_time_nor_gets_more_tr
     let most = 1 + started.elapsed().as_secs() / 3;
     asleep().await;
     relay.metric_when(r#"baton_checkpoints_total{outcome="restored"}"#, |woken| woken <= most as f64).await;
+    assert_eq!(relay.refusal(Join::room("vault").password("sesame")).await.code, Code::Limit);
 }

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::{Duration, Instant};
 
+use crate::names::RoomName;
+
 const WINDOW: Duration = Duration::from_secs(60);
 /// Past this many guessers, further ones share an allowance with their site, and past twice as many all share one. So
 /// many addresses gain little.
@@ -12,6 +14,7 @@ const MAX_GUESSERS: usize = 64;
 /// Wrong passwords given to one room in the current minute, by address.
 ///
 /// Counting by room alone would let one stranger lock everybody out. As it is, that takes at least 65 sites.
+#[derive(Clone)]
 pub(crate) struct Guesses {
     allowed: u32,
     since: Instant,
@@ -25,7 +28,7 @@ impl Guesses {
 
     /// Whether a password from this address may be checked at all.
     pub fn may_try(&mut self, address: Option<IpAddr>, now: Instant) -> bool {
-        if now - self.since >= WINDOW {
+        if self.is_over(now) {
             *self = Self::new(self.allowed, now);
         }
         self.wrong.get(&self.guesser(address)).is_none_or(|&wrong| wrong < self.allowed)
@@ -35,12 +38,42 @@ impl Guesses {
         *self.wrong.entry(self.guesser(address)).or_default() += 1;
     }
 
+    fn is_over(&self, now: Instant) -> bool {
+        now - self.since >= WINDOW
+    }
+
     fn guesser(&self, address: Option<IpAddr>) -> Option<IpAddr> {
         let subscriber = super::addresses::subscriber(address?);
         let has_place =
             |&(guesser, most): &(IpAddr, usize)| self.wrong.len() < most || self.wrong.contains_key(&Some(guesser));
         let choices = [(subscriber, MAX_GUESSERS), (site(subscriber), 2 * MAX_GUESSERS)];
         choices.into_iter().find(has_place).map(|(guesser, _)| guesser)
+    }
+}
+
+/// The counts of rooms that have gone to sleep in the middle of a minute.
+///
+/// Only a room that has been guessed at is here, and a guess keeps a room awake for some seconds. So the limit on
+/// open rooms bounds these too.
+#[derive(Default)]
+pub(super) struct SleepersGuesses {
+    rooms: HashMap<RoomName, Guesses>,
+    pruned_at: Option<Instant>,
+}
+
+impl SleepersGuesses {
+    pub fn put(&mut self, room: RoomName, guesses: Guesses, now: Instant) {
+        if self.pruned_at.is_none_or(|at| now - at >= WINDOW) {
+            self.rooms.retain(|_, guesses| !guesses.is_over(now));
+            self.pruned_at = Some(now);
+        }
+        if !guesses.wrong.is_empty() && !guesses.is_over(now) {
+            self.rooms.insert(room, guesses);
+        }
+    }
+
+    pub fn take(&mut self, room: &RoomName) -> Option<Guesses> {
+        self.rooms.remove(room)
     }
 }
 

@@ -2,31 +2,59 @@
 
 use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use baton_internal::{Code, ConnId, Error, Id, Millis, Result, Room};
 
 use super::addresses::{self, AddressLimit, Share};
-use super::guesses::Guesses;
+use super::guesses::{Guesses, SleepersGuesses};
 use crate::config::Config;
-use crate::rooms::{Application, JoinPolicy};
+use crate::lock;
+use crate::names::RoomName;
+use crate::rooms::{Application, JoinPolicy, MakePolicy};
+
+/// What all rooms' policies count together.
+struct Counts {
+    /// Seats by address. A seat outlasts its connection, so the limit on those does not bound them.
+    seats: Arc<AddressLimit>,
+    sleepers: Mutex<SleepersGuesses>,
+}
 
 struct Policy {
+    room: RoomName,
+    counts: Arc<Counts>,
     guesses: Guesses,
-    /// Seats by address, in all rooms. A seat outlasts its connection, so the limit on those does not bound them.
-    seat_limit: Arc<AddressLimit>,
+    /// The guesses are at a room that will sleep, and not end.
+    guesses_last: bool,
     seats: HashMap<Id, Share>,
 }
 
 /// Makes each room's policy.
-pub(crate) fn policies(config: &Config) -> Arc<dyn Fn() -> Box<dyn JoinPolicy> + Send + Sync> {
-    let (guesses, seat_limit) =
-        (config.max_password_guesses, AddressLimit::new("seats", config.max_address_connections));
-    Arc::new(move || {
-        let guesses = Guesses::new(guesses, Instant::now());
-        Box::new(Policy { guesses, seat_limit: seat_limit.clone(), seats: HashMap::new() })
+pub(crate) fn policies(config: &Config) -> MakePolicy {
+    let allowed = config.max_password_guesses;
+    let counts = Arc::new(Counts {
+        seats: AddressLimit::new("seats", config.max_address_connections),
+        sleepers: Mutex::default(),
+    });
+    Arc::new(move |room: &RoomName| {
+        let earlier = lock(&counts.sleepers).take(room);
+        Box::new(Policy {
+            room: room.clone(),
+            counts: counts.clone(),
+            guesses_last: earlier.is_some(),
+            guesses: earlier.unwrap_or_else(|| Guesses::new(allowed, Instant::now())),
+            seats: HashMap::new(),
+        })
     })
+}
+
+impl Drop for Policy {
+    fn drop(&mut self) {
+        if self.guesses_last {
+            lock(&self.counts.sleepers).put(self.room.clone(), self.guesses.clone(), Instant::now());
+        }
+    }
 }
 
 impl JoinPolicy for Policy {
@@ -43,13 +71,13 @@ impl JoinPolicy for Policy {
         if hello.resumes() || own_seat.is_some() {
             // A seat from a checkpoint is counted from its player's return, which is never refused for that.
             if let Some(id) = own_seat.filter(|id| !self.seats.contains_key(id)) {
-                self.seats.extend(self.seat_limit.take(*address).ok().flatten().map(|share| (id, share)));
+                self.seats.extend(self.counts.seats.take(*address).ok().flatten().map(|share| (id, share)));
             }
             return room.connect(now, hello, admission.clone());
         }
         unless_seated.clone().map_or(Ok(()), Err)?;
         unless_persisting.clone().filter(|_| room.may_persist_by(hello)).map_or(Ok(()), Err)?;
-        let share = self.seat_limit.take(*address)?;
+        let share = self.counts.seats.take(*address)?;
         let guessing = room.info().password && hello.options.password.is_some() && !admission.is_server();
         if guessing && !self.guesses.may_try(*address, Instant::now()) {
             return Err(Error::new(Code::Limit, "too many wrong passwords: try again in a minute"));
@@ -57,6 +85,7 @@ impl JoinPolicy for Policy {
         let entered = room.connect(now, hello, admission.clone());
         if guessing && entered.as_ref().is_err_and(|error| error.code == Code::Password) {
             self.guesses.count_wrong(*address);
+            self.guesses_last = room.persists();
         }
         self.seats.extend(share.and_then(|share| Some((room.seat_of(hello)?, share))));
         entered

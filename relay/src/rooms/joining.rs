@@ -1,10 +1,12 @@
 //! A peer on its way into a room.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use baton_internal::{Admission, ConnId, Error, Hello, Millis, Result, Room, Value};
 
 use crate::connection::Connection;
+use crate::names::RoomName;
 use crate::storage::Unavailable;
 
 /// What the relay has checked, for the room to decide on.
@@ -38,6 +40,9 @@ pub(crate) enum Refusal {
     /// The room cannot play on this relay.
     Unavailable(Unavailable),
 }
+
+/// Makes the policy of a room that opens or wakes.
+pub(crate) type MakePolicy = Arc<dyn Fn(&RoomName) -> Box<dyn JoinPolicy> + Send + Sync>;
 
 /// The relay's own conditions for a join that depend on what is in the room. Each room has one.
 pub(crate) trait JoinPolicy: Send {

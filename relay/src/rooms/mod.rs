@@ -25,7 +25,7 @@ pub(crate) use errand::Errand;
 #[cfg(feature = "redis")]
 pub(crate) use errand::unanswered;
 pub(crate) use handle::RoomHandle;
-pub(crate) use joining::{Applicant, Application, JoinPolicy, Refusal};
+pub(crate) use joining::{Applicant, Application, JoinPolicy, MakePolicy, Refusal};
 pub(crate) use keeper::{Ask, Lasting};
 #[cfg(feature = "redis")]
 pub(crate) use listing::Listing;

@@ -8,7 +8,7 @@ use baton_internal::{Error, Room, RoomConfig, Rules};
 use tokio::task::spawn_blocking;
 use tracing::debug;
 
-use super::joining::JoinPolicy;
+use super::joining::MakePolicy;
 use super::keeper::{Keeper, Lasting};
 use super::reporter::OnFailure;
 use super::saver::{Checkpoints, Saver};
@@ -25,7 +25,7 @@ pub(crate) struct RoomSetup {
     /// `baton dev` changes them.
     pub rules: Mutex<Option<Arc<MakeRules>>>,
     pub on_failure: OnFailure,
-    pub policy: Arc<dyn Fn() -> Box<dyn JoinPolicy> + Send + Sync>,
+    pub policy: MakePolicy,
     pub checkpoints: Option<Arc<Checkpoints>>,
     pub lasting: Option<Arc<Lasting>>,
     /// Whether the rules have every room persist.

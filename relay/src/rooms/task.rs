@@ -120,7 +120,7 @@ async fn play(
         was_woken: room.persists(),
         awake_until: None,
         room,
-        policy: (setup.policy)(),
+        policy: (setup.policy)(&reporter.name),
         keeper,
         errands: Errands::default(),
         reporter,
