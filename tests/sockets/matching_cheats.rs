@@ -217,3 +217,26 @@ async fn a_queue_that_can_make_no_match_stops_the_start() {
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(!output.status.success() && said.contains("the queue duel: 3 players do not make 2 teams"), "{said}");
 }
+
+#[tokio::test]
+async fn a_partys_room_counts_against_its_address_only_until_it_ends() {
+    let limits = ["--address-header", "X-Real-IP", "--max-address-connections", "3", "--admin-token", "admin"];
+    let relay = patient_relay(&[&limits[..], &["--keep-seat", "0", "--keep-seat-after-close", "0"]].concat());
+    let count = async |key: &str, count: u32| relay.get_when("/health", |health| health[key] == count).await;
+    for (lobby, kept) in [("a", 1), ("b", 2), ("c", 3), ("one too many", 3), ("d", 3)] {
+        if lobby == "d" {
+            relay.logged("parties' rooms from one address are limited to 3").await;
+            assert_eq!(crate::api::ask(&relay, "DELETE", "/rooms/a", Value::Null).await.0, 204);
+            count("rooms", 2).await;
+        }
+        let mut ann = hello(&relay, "ann", FAR, json!({ "room": lobby })).await;
+        ann.json().await;
+        let mut wait =
+            hello(&relay, "ann", FAR, json!({ "queue": { "name": "solo", "players": 1 }, "party": lobby })).await;
+        hear(&mut wait, "matched").await;
+        hello(&relay, "ann", FAR, json!({ "matched": "solo" })).await.json().await;
+        drop((ann, wait));
+        count("connections", 0).await;
+        count("rooms", kept).await;
+    }
+}

@@ -12,12 +12,14 @@ use super::guesses::{Guesses, SleepersGuesses};
 use crate::config::Config;
 use crate::lock;
 use crate::names::RoomName;
-use crate::rooms::{Application, JoinPolicy, MakePolicy};
+use crate::rooms::{Application, Errand, JoinPolicy, MakePolicy};
 
 /// What all rooms' policies count together.
 struct Counts {
     /// Seats by address. A seat outlasts its connection, so the limit on those does not bound them.
     seats: Arc<AddressLimit>,
+    /// Rooms that are kept open for a party. An empty one has no connection or seat to count against anyone.
+    kept_rooms: Arc<AddressLimit>,
     sleepers: Mutex<SleepersGuesses>,
 }
 
@@ -28,6 +30,8 @@ struct Policy {
     /// The guesses are at a room that will sleep, and not end.
     guesses_last: bool,
     seats: HashMap<Id, Share>,
+    /// Since when the room is kept open for a party, and at whose cost.
+    kept: Option<(Instant, Share)>,
 }
 
 /// Makes each room's policy.
@@ -35,6 +39,7 @@ pub(crate) fn policies(config: &Config) -> MakePolicy {
     let allowed = config.max_password_guesses;
     let counts = Arc::new(Counts {
         seats: AddressLimit::new("seats", config.max_address_connections),
+        kept_rooms: AddressLimit::new("parties' rooms", config.max_address_connections),
         sleepers: Mutex::default(),
     });
     Arc::new(move |room: &RoomName| {
@@ -45,6 +50,7 @@ pub(crate) fn policies(config: &Config) -> MakePolicy {
             guesses_last: earlier.is_some(),
             guesses: earlier.unwrap_or_else(|| Guesses::new(allowed, Instant::now())),
             seats: HashMap::new(),
+            kept: None,
         })
     })
 }
@@ -95,7 +101,18 @@ impl JoinPolicy for Policy {
         addresses::payer(address)
     }
 
+    fn keep_open(&mut self, address: Option<IpAddr>) -> Result {
+        // Each of a party's players asks, and one share pays for them all.
+        let share = match self.kept.take() {
+            Some((_, share)) => Some(share),
+            None => self.counts.kept_rooms.take(address)?,
+        };
+        self.kept = share.map(|share| (Instant::now(), share));
+        Ok(())
+    }
+
     fn seats_freed(&mut self, room: &Room) {
+        self.kept.take_if(|(since, _)| since.elapsed() >= Errand::KEPT_OPEN);
         if !self.seats.is_empty() {
             let seated: HashSet<_> = room.players().map(|player| player.id).collect();
             self.seats.retain(|id, _| seated.contains(id));

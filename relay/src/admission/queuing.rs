@@ -3,20 +3,20 @@
 use std::collections::HashMap;
 use std::future::poll_fn;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use baton_internal::matching::{QueueNews, QueueRequest};
 use baton_internal::{Code, Error, Fields, Hello, JoinOptions, Queue, Result, Rules, Value, Wire};
 use futures_util::future::{BoxFuture, FutureExt};
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
+use tracing::info;
 
-use super::addresses::{AddressLimit, Share, public_subscriber};
+use super::addresses::{AddressLimit, public_subscriber};
 use super::placement::{BETWEEN_RELAYS, Placement, Refused, explain};
 use super::retry::Retry;
 use crate::config::Config;
 use crate::connection::{Connection, Inbound, come_back, peer_left};
-use crate::lock;
 use crate::metrics::Metrics;
 use crate::names::{GameName, RoomName};
 use crate::queues::{self, Entry, Key, Matchmaker, Matchmakers, Opening, Pool, Rooms, Seat};
@@ -27,8 +27,6 @@ use crate::storage::{Storage, Unavailable};
 const HOLDER_PATIENCE: Duration = BETWEEN_RELAYS.1;
 /// For a party's room to say that it will stay. A slow one must not hold up the match.
 const KEEP_PATIENCE: Duration = Duration::from_secs(2);
-/// Between looks for parties' rooms that have had their time.
-const PRUNE_EVERY: Duration = Duration::from_secs(10);
 
 pub(crate) struct Queuing {
     pub matchmakers: Matchmakers,
@@ -45,11 +43,10 @@ impl Queuing {
         #[cfg(not(feature = "redis"))]
         let cluster: Option<Arc<dyn Storage>> = None;
         let limit = || AddressLimit::new("players who wait", config.max_address_waiting);
-        let kept_limit = AddressLimit::new("parties' rooms", config.max_address_connections);
         Self {
             waiting: metrics.games().map(|(game, _)| (game.clone(), limit())).collect(),
             matchmakers: Matchmakers::new(config, cluster, metrics),
-            rooms: Arc::new(PartyRooms { placement: placement.clone(), kept_limit, kept: Mutex::default() }),
+            rooms: Arc::new(PartyRooms { placement: placement.clone() }),
             placement,
         }
     }
@@ -238,34 +235,14 @@ fn keep_only_own_options(options: &mut JoinOptions, settings: Fields) {
 
 struct PartyRooms {
     placement: Arc<Placement>,
-    /// An empty room has no connection or seat to count against anyone.
-    kept_limit: Arc<AddressLimit>,
-    kept: Mutex<Kept>,
-}
-
-#[derive(Default)]
-struct Kept {
-    rooms: HashMap<RoomName, (Instant, Share)>,
-    pruned_at: Option<Instant>,
 }
 
 impl PartyRooms {
     /// Has a party's room stay open while its players are away, at the cost of `address`.
     async fn keep_open(&self, room: &RoomName, address: Option<IpAddr>) {
-        if self.charge(room, address).is_ok() {
-            let _ = timeout(KEEP_PATIENCE, self.placement.run(room, &Errand::KeepOpen)).await;
+        if let Ok(Err(error)) = timeout(KEEP_PATIENCE, self.placement.run(room, &Errand::KeepOpen { address })).await {
+            info!(room = room.as_str(), reason = error.message, "cannot keep a party's room open");
         }
-    }
-
-    fn charge(&self, room: &RoomName, address: Option<IpAddr>) -> Result {
-        let (mut kept, now) = (lock(&self.kept), Instant::now());
-        if kept.pruned_at.is_none_or(|at| now - at >= PRUNE_EVERY) {
-            kept.rooms.retain(|_, (since, _)| now - *since < Errand::KEPT_OPEN);
-            kept.pruned_at = Some(now);
-        }
-        kept.rooms.remove(room);
-        kept.rooms.extend(self.kept_limit.take(address)?.map(|share| (room.clone(), (now, share))));
-        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a game's own server, or a queue, asks of a room.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use baton_internal::{Code, Error, JoinOptions, Name, Result, Value, Wire, fields};
@@ -14,7 +15,10 @@ pub(crate) enum Errand {
     },
     Read,
     /// Stay open for [`KEPT_OPEN`](Self::KEPT_OPEN), for a party that is away in a match.
-    KeepOpen,
+    KeepOpen {
+        /// What that counts against.
+        address: Option<IpAddr>,
+    },
     Close {
         reason: String,
     },
@@ -43,7 +47,7 @@ impl Wire for Errand {
         let (op, text, value) = match self {
             Self::Open { options } => ("open", "", options.to_value()),
             Self::Read => ("read", "", Value::Null),
-            Self::KeepOpen => ("keep", "", Value::Null),
+            Self::KeepOpen { address } => ("keep", "", address.map(|address| address.to_string()).to_value()),
             Self::Close { reason } => ("close", reason.as_str(), Value::Null),
             Self::Message { name, payload } => ("message", &**name, payload.clone()),
             Self::Evict { identity, reason } => ("evict", reason.as_str(), identity.as_str().into()),
@@ -57,7 +61,7 @@ impl Wire for Errand {
         Ok(match errand.get("op").as_str().unwrap_or_default() {
             "open" => Self::Open { options: Box::new(Wire::from_value(value)?) },
             "read" => Self::Read,
-            "keep" => Self::KeepOpen,
+            "keep" => Self::KeepOpen { address: value.as_str().and_then(|address| address.parse().ok()) },
             "close" => Self::Close { reason: text },
             "message" => Self::Message { name: text.into(), payload: value.clone() },
             "evict" => Self::Evict { identity: Wire::from_value(value)?, reason: text },

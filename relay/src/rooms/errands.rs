@@ -38,7 +38,7 @@ impl Errands {
             Errand::Read | Errand::Message { .. } if room.has_failed() => Err(rules_failed()),
             _ if (room.is_empty() || room.is_closing()) && !room.has_failed() => Err(missing),
             Errand::Read => return drop(reply.send(Ok(describe(room)))),
-            Errand::KeepOpen => {
+            Errand::KeepOpen { .. } => {
                 room.keep_open(now, Errand::KEPT_OPEN.as_millis() as Millis);
                 return drop(reply.send(Ok(Value::Null)));
             }

@@ -49,6 +49,9 @@ pub(crate) trait JoinPolicy: Send {
     /// Lets the peer into `room`, or says why not.
     fn enter(&mut self, room: &mut Room, now: Millis, application: &Application) -> Result<ConnId>;
 
+    /// Counts the room against `address` while it is kept open for a party, or says why it cannot be.
+    fn keep_open(&mut self, address: Option<IpAddr>) -> Result;
+
     /// Players may have left `room`.
     fn seats_freed(&mut self, room: &Room);
 

@@ -360,6 +360,11 @@ impl Task {
         match command {
             Command::Run(job) => job(&mut self.room, now),
             Command::Errand(errand, reply) => {
+                if let Errand::KeepOpen { address } = errand
+                    && let Err(error) = self.policy.keep_open(address)
+                {
+                    return drop(reply.send(Err(Refusal::Denied(error))));
+                }
                 let opens = matches!(errand, Errand::Open { .. });
                 self.errands.start(&mut self.room, now, errand, reply);
                 if opens && !self.room.is_empty() {
