@@ -170,3 +170,27 @@ async fn a_join_that_races_the_last_leave_always_finds_a_room() {
     }
     relay.get_when("/health", |health| health["rooms"] == 0).await;
 }
+
+#[tokio::test]
+async fn quick_match_gives_up_on_rooms_that_refuse_its_fields_and_finds_those_with_its_own() {
+    let relay = relay();
+    let mut peers = Vec::new();
+    let mut join = async |mut hello: serde_json::Value| {
+        hello["baton"] = 1.into();
+        let mut peer = relay.peer("/ws").await;
+        peer.say(hello).await;
+        let room = peer.json().await["room"].clone();
+        peers.push(peer);
+        room
+    };
+    let x = |step: u32| serde_json::json!({ "player": { "x": { "step": step } } });
+    for _ in 0..20 {
+        let room = join(serde_json::json!({ "create": true, "fields": x(1) })).await;
+        join(serde_json::json!({ "room": room, "fields": x(1) })).await;
+    }
+    // This room would take anybody, and comes last for having one player.
+    let last = join(serde_json::json!({ "create": true })).await;
+    let first = join(serde_json::json!({ "fields": x(2) })).await;
+    assert_ne!(first, last);
+    assert_eq!(join(serde_json::json!({ "fields": x(2) })).await, first);
+}

@@ -6,7 +6,7 @@ use baton_internal::{Code, Error, Hello, JoinOptions, Result};
 
 use super::tokens::unauthorized;
 use crate::names::{GameName, RoomName};
-use crate::rooms::{Search, Terms};
+use crate::rooms::{Search, Terms, build_of};
 
 /// Where a plain peer goes if it names no room.
 const DEFAULT_ROOM: &str = "plaza";
@@ -44,14 +44,16 @@ pub(super) fn choose(
     let creates = granted.is_some() || hello.is_some_and(|hello| hello.options.create);
     let resumes = hello.is_some_and(Hello::resumes);
     let joins_only = hello.is_some_and(|hello| hello.options.open == Some(false));
-    let destination = match (asked.or(granted), hello.map(|hello| &hello.options)) {
+    let destination = match (asked.or(granted), hello) {
         (Some(name), _) => Destination::Named(name),
         (None, _) if resumes => return Err(Error::new(Code::Invalid, "a resume must name its room")),
         (None, None) => return choose(game, Some(DEFAULT_ROOM), None, None),
-        (None, Some(asks)) if creates || asks.private || asks.persist || asks.password.is_some() => {
+        (None, Some(Hello { options: asks, .. }))
+            if creates || asks.private || asks.persist || asks.password.is_some() =>
+        {
             Destination::New(game.clone())
         }
-        (None, Some(asks)) => Destination::Match(search(game, asks)),
+        (None, Some(hello)) => Destination::Match(search(game, hello)),
     };
     let unless_open = match &destination {
         _ if resumes => Some(Error::new(Code::Expired, "the room has closed")),
@@ -66,7 +68,9 @@ pub(super) fn choose(
     Ok((destination, unless_open))
 }
 
-fn search(game: &GameName, asks: &JoinOptions) -> Search {
+fn search(game: &GameName, hello: &Hello) -> Search {
+    let asks = &hello.options;
+    let (terms, slots) = terms_and_slots(asks);
     Search {
         game: game.clone(),
         version: asks.version.as_str().into(),
@@ -75,17 +79,20 @@ fn search(game: &GameName, asks: &JoinOptions) -> Search {
         same_scene: |ours, asked| ours == asked || baton_psnl::same_scene(ours, asked),
         #[cfg(not(feature = "psnl"))]
         same_scene: |ours, asked| ours == asked,
-        terms: terms(asks),
+        terms,
+        slots,
+        build: build_of(hello),
         needs_seat: !asks.spectate,
         tried: HashSet::new(),
+        misfits: 0,
     }
 }
 
-fn terms(asks: &JoinOptions) -> Terms {
+fn terms_and_slots(asks: &JoinOptions) -> (Terms, u32) {
     // A console's cap is the most that it can see, and not its player's wish.
     #[cfg(feature = "psnl")]
     if baton_psnl::is_console(asks) {
-        return Terms::default();
+        return (Terms::default(), baton_psnl::SLOTS.into());
     }
-    Terms::of(asks)
+    (Terms::of(asks), u32::MAX)
 }

@@ -80,6 +80,7 @@ impl Placement {
             };
             match &mut destination {
                 Destination::Match(search) if new_rooms < NEW_ROOMS && THAT_ROOM_ONLY.contains(&error.code) => {
+                    search.misfits += usize::from(error.code != Code::Full);
                     search.tried.insert(room);
                 }
                 _ if error.code == Code::Restart && retry.pause(&self.rooms).await => {}

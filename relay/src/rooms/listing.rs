@@ -2,9 +2,15 @@
 
 use std::collections::HashSet;
 
-use baton_internal::{Fields, JoinOptions, Name, Presence, Result, Room, RoomInfo, Value, Wire, fields};
+use baton_internal::{Fields, Hello, JoinOptions, Name, Presence, Result, Room, RoomInfo, Value, Wire, fields};
+use sha2::{Digest, Sha256};
 
+use crate::encode;
 use crate::names::{GameName, RoomName};
+
+/// Each try costs a look at every listing. So a quick match that so many rooms have found fault with considers only
+/// those that its own build has opened, and after twice as many opens a new one.
+const MISFITS: usize = 16;
 
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Listing {
@@ -16,6 +22,8 @@ pub(crate) struct Listing {
     pub spectators: u32,
     /// What the join that opened it asked for, until its cap or settings change. Rules may have given it others.
     pub opened_with: Option<Terms>,
+    /// That join's [`build_of`].
+    pub build: Option<u32>,
 }
 
 /// The cap and the settings that a join asks for. What it leaves out may be anything.
@@ -35,8 +43,19 @@ pub(crate) struct Search {
     pub terms: Terms,
     /// False for a spectator.
     pub needs_seat: bool,
+    /// The most seats that it can tell apart, which a console has few of.
+    pub slots: u32,
+    pub build: u32,
     /// Rooms that have refused it.
     pub tried: HashSet<RoomName>,
+    /// How many of them for what it is, and not because it has lost the race for a seat.
+    pub misfits: usize,
+}
+
+/// Tells apart joins whose hosted rules or declarations differ. Only a room can say whether they also conflict.
+pub(crate) fn build_of(hello: &Hello) -> u32 {
+    let hash = Sha256::digest(encode(&Value::list([hello.hosted_rules().to_value(), hello.options.fields.to_value()])));
+    u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])
 }
 
 impl Listing {
@@ -93,6 +112,7 @@ impl Wire for Listing {
             "spectators" => self.spectators,
             "askedCap" => terms.and_then(|terms| terms.max_players).to_value(),
             "askedSettings" => terms.map(|terms| terms.settings.clone()).to_value(),
+            "build" => self.build.to_value(),
         };
         fields.into()
     }
@@ -106,6 +126,7 @@ impl Wire for Listing {
             away: number("away")?.unwrap_or(0),
             spectators: number("spectators")?.unwrap_or(0),
             opened_with: settings.map(|settings| Terms { max_players, settings }),
+            build: number("build")?,
         })
     }
 }
@@ -132,14 +153,17 @@ impl Search {
         let public = name.is_code() && !(info.private || info.password || info.locked);
         let same_game =
             *name.game() == self.game && info.version == self.version && (self.same_scene)(&info.scene, &self.scene);
-        let has_space = !self.needs_seat || room.players < info.max_players;
+        let has_space = !self.needs_seat || room.players < info.max_players.min(self.slots);
         let deserted = room.players > 0 && room.present() == 0;
-        public && same_game && has_space && !deserted && self.terms.are_met_by(room) && !self.tried.contains(name)
+        let may_fit = self.misfits < if room.build == Some(self.build) { 2 * MISFITS } else { MISFITS };
+        let is_worth_a_try = may_fit && !self.tried.contains(name);
+        public && same_game && has_space && !deserted && self.terms.are_met_by(room) && is_worth_a_try
     }
 
     /// What a room that it opens is about to be, so that those who ask in the same instant meet in it.
     pub fn promise(&self, name: &RoomName) -> Listing {
-        let mut listing = Listing { opened_with: Some(self.terms.clone()), ..Listing::default() };
+        let mut listing =
+            Listing { opened_with: Some(self.terms.clone()), build: Some(self.build), ..Listing::default() };
         let info = &mut listing.info;
         (info.name, info.version, info.scene) = (name.to_string(), self.version.clone(), self.scene.clone());
         info.max_players = self.terms.max_players.unwrap_or(1);

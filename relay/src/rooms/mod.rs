@@ -29,7 +29,7 @@ pub(crate) use joining::{Applicant, Application, JoinPolicy, MakePolicy, Refusal
 pub(crate) use keeper::{Ask, Lasting};
 #[cfg(feature = "redis")]
 pub(crate) use listing::Listing;
-pub(crate) use listing::{Search, Terms};
+pub(crate) use listing::{Search, Terms, build_of};
 pub(crate) use opening::RoomSetup;
 pub(crate) use registry::Registry;
 pub(crate) use reporter::OnFailure;

@@ -7,7 +7,7 @@ use baton_internal::{CloseFrame, Code, Error, Hello, Millis, Room};
 use tracing::{debug, info, warn};
 
 use super::directory::Directory;
-use super::listing::{Listing, Terms};
+use super::listing::{Listing, Terms, build_of};
 use crate::metrics::Metrics;
 use crate::names::RoomName;
 
@@ -34,7 +34,7 @@ impl Reporter {
 
     /// Lists the room with a peer that has just come in. `opener` is that peer's hello, if the room was empty.
     pub fn entered(&mut self, room: &Room, now: Millis, opener: Option<&Hello>) {
-        self.list(room, now, opener.map(|hello| Terms::of(&hello.options)));
+        self.list(room, now, opener);
     }
 
     /// Logs what has happened and keeps the listing fresh. Returns whether anything was logged.
@@ -69,13 +69,15 @@ impl Reporter {
         }
     }
 
-    fn list(&mut self, room: &Room, now: Millis, opened_with: Option<Terms>) {
+    fn list(&mut self, room: &Room, now: Millis, opener: Option<&Hello>) {
         self.list_at = now + LISTING_AGE;
         let info = room.info();
         let same_terms =
             |old: &&Listing| old.info.max_players == info.max_players && old.info.settings == info.settings;
+        let opened_with = opener.map(|hello| Terms::of(&hello.options));
         let opened_with = opened_with.or_else(|| self.listing.as_ref().filter(same_terms)?.opened_with.clone());
-        let listing = Listing { opened_with, ..Listing::of(room) };
+        let build = opener.map(build_of).or_else(|| self.listing.as_ref()?.build);
+        let listing = Listing { opened_with, build, ..Listing::of(room) };
         if self.listing.as_ref() != Some(&listing) {
             self.directory.publish(&self.name, listing.clone());
             self.listing = Some(listing);
