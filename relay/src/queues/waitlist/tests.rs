@@ -178,3 +178,20 @@ fn no_party_is_split_while_its_players_come_and_go() {
     }
     assert!(together > 100, "parties were called only {together} times");
 }
+
+#[test]
+fn a_short_match_starts_when_the_first_player_has_waited_long_enough() {
+    let (mut story, mut squad) = (Story::default(), Queue::new("squad", 4));
+    squad.min_players = Some(2);
+    story.enter(entry("ann", &squad));
+    assert!(story.round(6000).is_empty());
+    story.enter(entry("bo", &squad));
+    assert!(story.round(3998).is_empty());
+    assert_eq!(story.round(1), ["ann", "bo"]);
+    story.arrive("ann");
+    let Reservation { players, min_players, .. } = story.arrive("bo").unwrap().reservation;
+    assert_eq!((players, min_players), (2, 2));
+
+    story.enter(entry("cy", &squad));
+    assert!(story.round(60_000).is_empty());
+}
