@@ -216,3 +216,22 @@ async fn queues_survive_a_rolling_restart_and_a_crash_and_nobody_is_matched_twic
     seekers.splice(1.., [seeker("second", 3), seeker("third", 3)]);
     seek("the patient one plays", &mut seekers, all_play).await;
 }
+
+#[tokio::test]
+async fn a_match_that_has_saved_cannot_be_played_again_after_the_queues_have_moved() {
+    let (postgres, folder) = (Postgres::start().await, crate::support::Folder::new());
+    let rules =
+        "export default { saved: { wins: 0 }, queues: { solo: { players: 1 } }, join(_, it) { it.saved.wins++; } }";
+    let flags = ["--game", &folder.write("rules.js", rules), "--database", &postgres.url(), "--keep-seat", "0"];
+    let (_redis, [mut one, other]) = cluster(&flags).await;
+    let mut ann = hello(&one, "ann", "", json!({ "queue": { "name": "solo" } })).await;
+    hear(&mut ann, "matched").await;
+    let mut seat = hello(&one, "ann", "", json!({ "matched": "solo" })).await;
+    // Her first frame comes once she has her saved data.
+    let _welcome_and_frame = (seat.json().await, seat.json().await);
+    drop((ann, seat));
+    one.get_when("/health", |health| health["rooms"] == 0).await;
+    one.signal("TERM");
+    one.exit().await;
+    hello(&other, "ann", "", json!({ "matched": "solo" })).await.expect_close(4011, "the match is over").await;
+}

@@ -182,10 +182,12 @@ impl Queuing {
         (options.version, options.scene) = ((*opening.version).into(), (*opening.scene).into());
         options.settings.clone_from(&opening.settings);
         application.admission.reservation = Some(reservation);
-        if is_repeat {
+        // A new holder of the queues cannot tell which seats have been used, but a room that stored anything left a row.
+        if is_repeat || self.placement.rooms.is_stored(&room).await {
             // A welcome may have been lost. But a match that is over must not be opened anew.
             application.unless_open = Some(Error::new(Code::Expired, "the match is over"));
-        } else if let Some(party) = party {
+        }
+        if let Some(party) = party.filter(|_| !is_repeat) {
             // Before the join, since saved data takes a player out of the room that it was in.
             self.rooms.keep_open(&party, application.address).await;
         }
