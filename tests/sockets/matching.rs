@@ -235,3 +235,18 @@ async fn a_match_that_has_saved_cannot_be_played_again_after_the_queues_have_mov
     one.exit().await;
     hello(&other, "ann", "", json!({ "matched": "solo" })).await.expect_close(4011, "the match is over").await;
 }
+
+#[tokio::test]
+async fn players_whose_fields_conflict_are_not_put_in_one_room() {
+    let (_redis, [one, other]) = cluster(&[]).await;
+    let seeker = |relay, name, step| {
+        let fields =
+            baton_internal::Schema::new().with("player", "x", baton_internal::Declaration::range(0.0, 8.0, step));
+        Seeker::new(relay, guest(name).with(|options| options.fields = fields), Queue::new("duel", 2))
+    };
+    let mut seekers = vec![seeker(&one, "ann", 1.0), seeker(&other, "bo", 2.0)];
+    seek("the match is off", &mut seekers, |_| (one.log() + &other.log()).contains("player.x")).await;
+    seekers.extend([seeker(&other, "cy", 2.0), seeker(&one, "di", 1.0)]);
+    seek("each has its like", &mut seekers, all_play).await;
+    assert_eq!([seekers[0].names(), seekers[1].names()], ["ann di", "bo cy"]);
+}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_internal::matching::{QueueNews, QueueRequest};
-use baton_internal::{Code, Error, Fields, Hello, JoinOptions, Queue, Result, Rules, Value, Wire};
+use baton_internal::{Code, Error, Fields, Hello, JoinOptions, Queue, Result, Rules, Schema, Value, Wire};
 use futures_util::future::{BoxFuture, FutureExt};
 use tokio::time::timeout;
 use tracing::info;
@@ -162,12 +162,15 @@ impl Queuing {
         keep_only_own_options(&mut hello.options, Fields::new());
         // A join that its room would refuse has not come, or the others would be left alone there.
         self.placement.rooms.scratch_room(game)?.connect(0.0, hello, application.admission.clone())?;
+        // Under rules on the relay, a join's declarations do nothing.
+        let fields = if self.placement.rooms.rules(game).is_none() { &hello.options.fields } else { &Schema::new() };
         let Seat { room, opening, reservation, party, is_repeat } = loop {
             let seat = match self.matchmaker(game).await {
-                Ok(matchmaker) => matchmaker.arrive(&key).await,
+                Ok(matchmaker) => matchmaker.arrive(&key, fields).await,
                 #[cfg(feature = "redis")]
                 Err(Unavailable::Elsewhere(holder)) if let Some(cluster) = &self.placement.cluster => {
-                    let errand = Errand::Message { name: "arrive".into(), payload: key.to_value() };
+                    // A holder of an earlier release takes only a key as the payload, and ignores the name.
+                    let errand = Errand::Message { name: fields.to_value().to_json().into(), payload: key.to_value() };
                     let answer = cluster.run_errand(holder, &RoomName::of_queues(game), &errand).await;
                     answer.and_then(|seat| Seat::from_value(&seat))
                 }
@@ -197,9 +200,12 @@ impl Queuing {
     /// One try, for a join that another relay holds.
     #[cfg(feature = "redis")]
     pub(super) async fn arrive_here(&self, game: &GameName, errand: &Errand) -> Result<Value> {
-        let Errand::Message { payload, .. } = errand else { return Err(Error::new(Code::Missing, "that is no room")) };
+        let Errand::Message { name, payload } = errand else {
+            return Err(Error::new(Code::Missing, "that is no room"));
+        };
         let matchmaker = self.matchmaker(game).await.map_err(|why| explain(Refusal::Unavailable(why)))?;
-        matchmaker.arrive(&Key::from_value(payload)?).await.map(|seat| seat.to_value())
+        let fields = Value::from_json(name.as_bytes()).and_then(|it| Schema::from_value(&it)).unwrap_or_default();
+        matchmaker.arrive(&Key::from_value(payload)?, &fields).await.map(|seat| seat.to_value())
     }
 }
 

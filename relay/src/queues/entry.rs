@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::names::RoomName;
 
 /// Names one client's wait. Only a join with the same secret, identity and hosted rules has the same key.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Key(Arc<str>);
 
 impl Key {
@@ -18,7 +18,7 @@ impl Key {
         Self::digest(&Value::list([secret.to_value(), identity.unwrap_or_default().into(), rules.to_value()]))
     }
 
-    fn digest(value: &Value) -> Self {
+    pub(super) fn digest(value: &Value) -> Self {
         Self(format!("{:x}", Sha256::digest(value.to_json()))[..32].into())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use baton_internal::{Code, Error, Result, Value};
+use baton_internal::{Code, Error, Result, Schema, Value};
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::watch;
@@ -117,11 +117,12 @@ impl Matchmakers {
 
 impl Matchmaker {
     /// Waits until all of a matched player's match have come too. It fails with `expired` if the match is off.
-    pub async fn arrive(&self, key: &Key) -> Result<Seat> {
-        let arrival = lock(&self.waitlist).arrive(unix_millis(), key);
+    pub async fn arrive(&self, key: &Key, fields: &Schema) -> Result<Seat> {
+        let arrival = lock(&self.waitlist).arrive(unix_millis(), key, fields);
         match arrival {
             Arrival::Seated(seat) => return Ok(seat),
             Arrival::Early(mut settled) => drop(settled.changed().await),
+            Arrival::Refused(why) => return Err(why),
             Arrival::Unknown => {}
         }
         let mut waitlist = lock(&self.waitlist);

@@ -7,6 +7,7 @@
 //! of the match have come, and only then is the room opened. So a match that is called off leaves no room behind, and
 //! its rules never see a player come and go.
 
+mod declarations;
 mod entry;
 mod matchmaker;
 mod waiter;

@@ -7,9 +7,11 @@ use std::sync::Arc;
 
 use baton_internal::matching::{Candidate, Waiting, find_matches};
 use baton_internal::room::Reservation;
-use baton_internal::{Code, Error, Name, Result, Value, Wire, fields};
+use baton_internal::{Code, Error, Name, Result, Schema, Value, Wire, fields};
 use tokio::sync::{mpsc, watch};
+use tracing::info;
 
+use super::declarations::{self, Declared, mark_of};
 use super::entry::{Entry, Key, Pool, Seat};
 use crate::names::RoomName;
 
@@ -42,6 +44,8 @@ struct Waiter {
     rating: f64,
     since: i64,
     is_lagging: bool,
+    /// What it declares, once a match of its has been called off for that.
+    mark: Option<Key>,
     /// The match that it has been called to, by its room, and whether its join has come.
     called: Option<(RoomName, bool)>,
     /// It holds at most one notice for each match that is called off, and that takes a round of the matcher.
@@ -61,6 +65,7 @@ struct Gathering {
     pool: Arc<Pool>,
     /// Each player and its team.
     seats: Vec<(WaiterId, Name)>,
+    declared: Declared<WaiterId>,
     since: i64,
     /// It is dropped when the match is on or off, which wakes the joins that wait.
     settled: watch::Sender<()>,
@@ -90,6 +95,7 @@ pub(super) enum Arrival {
     Seated(Seat),
     /// Ask again when this has closed.
     Early(watch::Receiver<()>),
+    Refused(Error),
     Unknown,
 }
 
@@ -156,6 +162,7 @@ impl Waitlist {
             rating,
             since,
             is_lagging: false,
+            mark: None,
             called,
             notices,
         };
@@ -285,11 +292,17 @@ impl Waitlist {
             let rating = waiters().map(|waiter| waiter.rating / ids.len() as f64).sum();
             Candidate { players: ids.len() as u32, rating, waited: (now - since) as f64 / 1000.0 }
         };
-        let line = |(pool, ids): &(Arc<Pool>, BTreeSet<WaiterId>)| {
-            let waiters: Vec<_> = ids.iter().filter_map(|&id| self.candidate_led_by(id)).collect();
-            Line { pool: pool.clone(), candidates: waiters.iter().map(candidate).collect(), waiters }
-        };
-        self.pools.values().map(line).collect()
+        let with_marks =
+            |ids: Vec<WaiterId>| (ids.iter().filter_map(|id| self.waiters[id].mark.as_ref()).collect(), ids);
+        let mut lines = Vec::new();
+        for (pool, ids) in self.pools.values() {
+            for waiters in
+                declarations::split(now, ids.iter().filter_map(|&id| self.candidate_led_by(id)).map(with_marks))
+            {
+                lines.push(Line { pool: pool.clone(), candidates: waiters.iter().map(candidate).collect(), waiters });
+            }
+        }
+        lines
     }
 
     /// Calls the candidates of each team to a match in `room`, unless any has changed since it was in a line.
@@ -309,7 +322,8 @@ impl Waitlist {
             waiter.called = Some((room.clone(), false));
             let _ = waiter.notices.send(Notice::Matched);
         }
-        self.gatherings.insert(room, Gathering { pool, seats, since: now, settled: watch::Sender::new(()) });
+        let (declared, settled) = (Declared::default(), watch::Sender::new(()));
+        self.gatherings.insert(room, Gathering { pool, seats, declared, since: now, settled });
     }
 
     /// Its players keep the time that they have waited, and so are at the head of the queue.
@@ -323,8 +337,14 @@ impl Waitlist {
         address.into_iter().for_each(|address| self.no_shows.entry(address).or_insert((0, now)).0 += 1);
     }
 
-    /// Takes note that a matched player's join has come. With the last one, the match is on.
-    pub fn arrive(&mut self, now: i64, key: &Key) -> Arrival {
+    /// Takes note that a matched player's join has come, and declares `fields`. With the last one, the match is on.
+    pub fn arrive(&mut self, now: i64, key: &Key, fields: &Schema) -> Arrival {
+        if let Some(&id) = self.by_key.get(key).filter(|&&id| self.is_awaited(id))
+            && let Err(why) = self.compare_declarations(id, fields)
+        {
+            self.remove(now, id, why.clone());
+            return Arrival::Refused(why);
+        }
         let called = self.by_key.get(key).and_then(|id| self.waiters.get_mut(id)?.called.as_mut());
         let Some((room, has_come)) = called else {
             return self.give_seat(key).map_or(Arrival::Unknown, Arrival::Seated);
@@ -346,6 +366,28 @@ impl Waitlist {
         }
         self.begun += 1;
         self.give_seat(key).map_or(Arrival::Unknown, Arrival::Seated)
+    }
+
+    /// Calls a waiter's match off if its `fields` conflict with another's. It fails if marks cannot keep that from
+    /// happening again, because this join belies its mark or conflicts with its own party.
+    fn compare_declarations(&mut self, id: WaiterId, fields: &Schema) -> Result {
+        let (waiter, mark) = (&self.waiters[&id], mark_of(fields));
+        if waiter.mark.is_some() && waiter.mark != mark {
+            return Err(Error::new(Code::Fields, "this player's declarations have changed while it waited"));
+        }
+        let Some(((room, _), mark)) = waiter.called.clone().zip(mark) else { return Ok(()) };
+        let Some(Gathering { declared, .. }) = self.gatherings.get_mut(&room) else { return Ok(()) };
+        let Err(conflict) = declared.add(id, mark, fields) else { return Ok(()) };
+        let mut is_news = false;
+        for (id, mark) in std::mem::take(&mut declared.marks) {
+            is_news |= self.waiters.get_mut(&id).is_some_and(|waiter| waiter.mark.replace(mark).is_none());
+        }
+        if !is_news {
+            return Err(conflict);
+        }
+        info!(reason = conflict.message, "called off a match whose players' fields conflict");
+        self.call_off(&room);
+        Ok(())
     }
 
     fn is_awaited(&self, id: WaiterId) -> bool {

@@ -1,4 +1,4 @@
-use baton_internal::Queue;
+use baton_internal::{Declaration, Queue};
 
 use super::*;
 use crate::names::GameName;
@@ -57,7 +57,26 @@ impl Story {
     }
 
     fn arrive(&mut self, name: &str) -> Option<Seat> {
-        if let Arrival::Seated(seat) = self.list.arrive(self.now, &key(name)) { Some(seat) } else { None }
+        if let Arrival::Seated(seat) = self.list.arrive(self.now, &key(name), &Schema::new()) {
+            Some(seat)
+        } else {
+            None
+        }
+    }
+
+    /// A join that declares one field, with this step.
+    fn declare(&mut self, name: &str, field: &str, step: f64) -> Arrival {
+        self.list.arrive(self.now, &key(name), &Schema::new().with("player", field, Declaration::range(0.0, 8.0, step)))
+    }
+
+    /// Has Ann and Bo find that they conflict.
+    fn after_a_conflict() -> Self {
+        let mut story = Self::default();
+        let _ids = ["ann", "bo"].map(|name| story.enter(entry(name, &duel())));
+        assert_eq!(story.round(200), ["ann", "bo"]);
+        assert!(matches!(story.declare("ann", "x", 1.0), Arrival::Early(_)));
+        assert!(matches!(story.declare("bo", "x", 2.0), Arrival::Unknown));
+        story
     }
 }
 
@@ -194,4 +213,54 @@ fn a_short_match_starts_when_the_first_player_has_waited_long_enough() {
 
     story.enter(entry("cy", &squad));
     assert!(story.round(60_000).is_empty());
+}
+
+#[test]
+fn players_whose_fields_conflict_wait_on_and_each_meets_one_that_agrees() {
+    let mut story = Story::after_a_conflict();
+    assert!((0..10).all(|_| story.round(200).is_empty()));
+    // Cy agrees with Bo alone, and is tried with Ann first or not, as the turn falls.
+    story.enter(entry("cy", &duel()));
+    let mut called = story.round(200);
+    if called == ["ann", "cy"] {
+        story.declare("ann", "x", 1.0);
+        story.declare("cy", "x", 2.0);
+        called = story.round(200);
+    }
+    assert_eq!(called, ["bo", "cy"]);
+    story.declare("bo", "x", 2.0);
+    assert!(matches!(story.declare("cy", "x", 2.0), Arrival::Seated(_)));
+
+    story.enter(entry("di", &duel()));
+    assert_eq!(story.round(200), ["ann", "di"]);
+    story.declare("ann", "x", 1.0);
+    assert!(matches!(story.declare("di", "y", 2.0), Arrival::Seated(_)));
+}
+
+#[test]
+fn newcomers_go_to_each_side_of_a_conflict_in_turn() {
+    let partners = [0, 1000].map(|time| {
+        let mut story = Story::after_a_conflict();
+        story.enter(entry("cy", &duel()));
+        story.round(time).remove(0)
+    });
+    assert!(partners == ["ann", "bo"] || partners == ["bo", "ann"], "{partners:?}");
+}
+
+#[test]
+fn nobody_can_call_matches_off_for_ever_with_its_fields() {
+    let mut story = Story::after_a_conflict();
+    story.enter(entry("cy", &duel()));
+    let turncoat = story.round(200).remove(0);
+    assert!(matches!(story.declare(&turncoat, "x", 4.0), Arrival::Refused(why) if why.code == Code::Fields));
+    assert_eq!((story.round(200).len(), story.list.len()), (2, 2));
+
+    let (mut story, party) = (Story::default(), ["ann", "bo"].map(String::from));
+    party.iter().for_each(|name| drop(story.enter_with(name, &duel(), &party)));
+    let is_refused = [(); 2].map(|()| {
+        assert_eq!(story.round(200), party);
+        story.declare("ann", "x", 1.0);
+        matches!(story.declare("bo", "x", 2.0), Arrival::Refused(_))
+    });
+    assert_eq!(is_refused, [false, true]);
 }
