@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::hash::{DefaultHasher, Hasher};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use brotli::enc::BrotliEncoderParams;
 use flate2::Compression;
-use flate2::write::GzEncoder;
+use flate2::read::GzEncoder;
 
-/// A dev build leaves larger files, its wasm, uncompressed: gzip would add seconds to every edit.
-const DEV_GZIP_LIMIT: usize = 256 * 1024;
+/// A dev build leaves larger files, its wasm, uncompressed: that would add seconds to every edit.
+const DEV_PACKING_LIMIT: usize = 256 * 1024;
 
-/// What players wait for at a join: worth a few seconds of a release build for the last twentieth.
+/// What players wait for at a join: worth a few seconds of a release build for the last few kilobytes.
 const JOIN_FILES: [&str; 4] = ["/baton.js", "/baton.wasm", "/baton-predict.js", "/baton-predict.wasm"];
 
 pub struct Table {
@@ -42,14 +43,18 @@ impl Table {
             return Ok(());
         }
         let plain = self.store(&hash, bytes)?;
-        let mut gzip = "None".to_owned();
-        if self.release || bytes.len() <= DEV_GZIP_LIMIT {
-            let packed = if self.release && JOIN_FILES.contains(&path) { squeeze(bytes)? } else { compress(bytes)? };
-            if packed.len() < bytes.len() {
-                gzip = format!("Some({})", self.store(&format!("{hash}.gz"), &packed)?);
+        let mut packed = String::new();
+        if self.release || bytes.len() <= DEV_PACKING_LIMIT {
+            let thorough = self.release && JOIN_FILES.contains(&path);
+            let mut smallest = bytes.len();
+            for (coding, body) in [("gzip", gzip(bytes, thorough)?), ("br", brotli(bytes, thorough)?)] {
+                if body.len() < smallest {
+                    smallest = body.len();
+                    packed = format!("({coding:?}, {}), {packed}", self.store(&format!("{hash}.{coding}"), &body)?);
+                }
             }
         }
-        let body = format!("Content {{ etag: r#\"W/\"{hash}\"\"#, bytes: {plain}, gzip: {gzip} }}");
+        let body = format!("Content {{ etag: r#\"W/\"{hash}\"\"#, bytes: {plain}, packed: &[{packed}] }}");
         self.bodies.insert(hash, body);
         Ok(())
     }
@@ -92,16 +97,21 @@ impl Table {
     }
 }
 
-fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
-    encoder.write_all(bytes)?;
-    Ok(encoder.finish()?)
+fn gzip(bytes: &[u8], thorough: bool) -> Result<Vec<u8>> {
+    let mut packed = Vec::new();
+    if thorough {
+        let options = zopfli::Options { iteration_count: 2_u64.try_into()?, ..Default::default() };
+        zopfli::compress(options, zopfli::Format::Gzip, bytes, &mut packed)?;
+    } else {
+        GzEncoder::new(bytes, Compression::best()).read_to_end(&mut packed)?;
+    }
+    Ok(packed)
 }
 
-fn squeeze(bytes: &[u8]) -> Result<Vec<u8>> {
-    let options = zopfli::Options { iteration_count: 2_u64.try_into()?, ..Default::default() };
+fn brotli(mut bytes: &[u8], thorough: bool) -> Result<Vec<u8>> {
+    let options = BrotliEncoderParams { quality: if thorough { 11 } else { 5 }, ..Default::default() };
     let mut packed = Vec::new();
-    zopfli::compress(options, zopfli::Format::Gzip, bytes, &mut packed)?;
+    brotli::BrotliCompress(&mut bytes, &mut packed, &options)?;
     Ok(packed)
 }
 

@@ -13,7 +13,9 @@ use anyhow::{Context, Result, bail, ensure};
 use oxc_allocator::{Allocator, ArenaVec};
 use oxc_ast::ast::{Program, Statement};
 use oxc_codegen::{Codegen, CodegenOptions, CommentOptions};
-use oxc_mangler::{MangleOptions, MangleOptionsKeepNames, Mangler};
+use oxc_minifier::{
+    CompressOptions, CompressOptionsKeepNames, MangleOptions, MangleOptionsKeepNames, Minifier, MinifierOptions,
+};
 use oxc_parser::{Parser, ParserReturn};
 use oxc_semantic::{Scoping, SemanticBuilder, SymbolId};
 use oxc_span::SourceType;
@@ -48,19 +50,24 @@ pub fn link(folder: &Path, entry: &str, glue: &str) -> Result<String> {
     Ok(format!("{text}export {{ {} }};\n", exports.join(", ")))
 }
 
-/// The same module with short names and no layout.
+/// The same module with short names, no layout, and nothing that it does not use.
 pub fn minify(source: &str) -> Result<String> {
     let allocator = Allocator::default();
-    let program = parse(&allocator, source)?.program;
+    let mut program = parse(&allocator, source)?.program;
     // A console shows a room or an error by the name of its class.
     let keep_names = MangleOptionsKeepNames { function: false, class: true };
-    let names = Mangler::new().with_options(MangleOptions { keep_names, ..Default::default() }).build(&program);
+    let options = MinifierOptions {
+        mangle: Some(MangleOptions { keep_names, ..Default::default() }),
+        compress: Some(CompressOptions { keep_names: CompressOptionsKeepNames::class_only(), ..Default::default() }),
+        ..Default::default()
+    };
+    let names = Minifier::new(options).minify(&allocator, &mut program);
     // Annotations such as `@vite-ignore` are for a game's own bundler.
     let comments = CommentOptions { annotation: true, ..CommentOptions::disabled() };
     let printer = Codegen::new()
         .with_options(CodegenOptions { comments, ..CodegenOptions::minify() })
-        .with_scoping(Some(names.scoping))
-        .with_private_member_mappings(Some(names.class_private_mappings));
+        .with_scoping(names.scoping)
+        .with_private_member_mappings(names.class_private_mappings);
     Ok(printer.build(&program).code)
 }
 

@@ -128,10 +128,11 @@ fn compile(root: &Path, target_dir: &Path, profile: &str, features: &str) -> Res
     Ok(())
 }
 
-/// Runs wasm-bindgen, unless `folder` already holds its output for this very input.
+/// Runs wasm-bindgen, unless `folder` already holds its output for this very input and the settings below.
 fn bind(input: &Path, folder: &Path, release: bool) -> Result<Module> {
     let stamp = folder.join("input-hash");
-    let hash = crate::embed::hash(&fs::read(input)?);
+    let hash =
+        crate::embed::hash(&[&fs::read(input)?, include_bytes!("wasm.rs").as_slice(), &[release.into()]].concat());
     if fs::read_to_string(&stamp).ok().as_ref() != Some(&hash) {
         Bindgen::new()
             .input_path(input)

@@ -14,7 +14,8 @@ use super::headers::{content_type, is_cached, items};
 struct Content {
     etag: &'static str,
     bytes: &'static [u8],
-    gzip: Option<&'static [u8]>,
+    /// The same in each content coding that makes it smaller, the smallest first.
+    packed: &'static [(&'static str, &'static [u8])],
 }
 
 // `FILES`: URL paths and their contents, sorted by path.
@@ -56,16 +57,16 @@ fn respond(path: &str, content: &Content, request: &HeaderMap) -> Response {
     if is_cached(request, content.etag) {
         return (StatusCode::NOT_MODIFIED, headers).into_response();
     }
-    match content.gzip.filter(|_| accepts_gzip(request)) {
-        Some(gzip) => (headers, [(CONTENT_ENCODING, "gzip")], gzip).into_response(),
+    match content.packed.iter().find(|(coding, _)| accepts(request, coding)) {
+        Some(&(coding, bytes)) => (headers, [(CONTENT_ENCODING, coding)], bytes).into_response(),
         None => (headers, content.bytes).into_response(),
     }
 }
 
-fn accepts_gzip(headers: &HeaderMap) -> bool {
+fn accepts(headers: &HeaderMap, wanted: &str) -> bool {
     items(headers, ACCEPT_ENCODING).any(|item| {
         let (coding, weight) = item.split_once(';').unwrap_or((item, ""));
         let weight = weight.trim().strip_prefix("q=").and_then(|q| q.parse().ok());
-        coding.trim().eq_ignore_ascii_case("gzip") && weight != Some(0.0)
+        coding.trim().eq_ignore_ascii_case(wanted) && weight != Some(0.0)
     })
 }
