@@ -1,17 +1,11 @@
 // The core's binary form of a value (core/internal/src/model/value/binary.rs), in which everything crosses to wasm.
 
-import { BatonError } from "./errors.js";
-import { fieldsOf, put } from "./fields.js";
+import { put } from "./fields.js";
+import { checkBigInt, checkDepth, expectFields, notFiniteError } from "./unsendable.js";
 
 const [NULL, FALSE, TRUE, INT, UINT, F32, F64, TEXT, BYTES, LIST, MAP, DECIMAL] = Array(12).keys();
 const SMALL = 128;
 const SCALES = [10, 100, 1000, 10000];
-
-/** Above any room's limit, so that the room's refusal names its own. */
-const LEVELS = 96;
-
-/** How much of a long path an error names. */
-const STEPS_NAMED = 8;
 
 const encoder = new TextEncoder();
 // A byte-order mark at the start of a game's text is part of that text.
@@ -78,13 +72,6 @@ class Writer {
     this.notFinite = notFinite;
   }
 
-  /** @type {(reason: string, code?: string) => BatonError} */
-  refusal(reason, code = "invalid") {
-    const steps = this.path.slice(0, STEPS_NAMED).map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`));
-    const path = steps.join("").replace(/^\./, "") + (this.path.length > STEPS_NAMED ? "…" : "");
-    return new BatonError(code, path ? `${path}: ${reason}` : reason);
-  }
-
   /** @param {number} length */
   reserve(length) {
     if (this.at + length <= this.bytes.length) return;
@@ -126,7 +113,7 @@ class Writer {
 
   /** @param {bigint} big */
   integer(big) {
-    if (big < -(2n ** 63n) || big >= 2n ** 64n) throw this.refusal(`${big} does not fit in 64 bits`);
+    checkBigInt(this.path, big);
     this.byte(big < 0n ? INT : UINT);
     for (big = big < 0n ? ~(big << 1n) : big; big > 127n; big >>= 7n) this.byte(Number(big & 127n) | 128);
     this.byte(Number(big));
@@ -141,7 +128,7 @@ class Writer {
         return this.byte(value ? TRUE : FALSE);
       case "number": {
         const number = Number.isFinite(value) ? value : this.notFinite;
-        if (number === undefined) throw this.refusal(`${value} cannot be sent`);
+        if (number === undefined) throw notFiniteError(this.path, value);
         float.setFloat64(0, number, true);
         this.byte(F64);
         return this.raw(floatBytes);
@@ -152,7 +139,7 @@ class Writer {
         this.byte(TEXT);
         return this.text(value, 1);
     }
-    if (this.path.length >= LEVELS) throw this.refusal("too deep: the value is nested without end, or nearly", "limit");
+    checkDepth(this.path);
     if (value instanceof DataView) value = new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
     if (value instanceof ArrayBuffer) value = new Uint8Array(value);
     if (value instanceof Uint8Array) {
@@ -171,11 +158,7 @@ class Writer {
 
   /** @param {object} object */
   object(object) {
-    const fields = fieldsOf(object);
-    if (!fields) {
-      throw this.refusal(`a ${object.constructor.name} cannot be sent: use JSON values, BigInt or Uint8Array`);
-    }
-    const entries = Object.entries(fields).filter((entry) => entry[1] !== undefined);
+    const entries = Object.entries(expectFields(this.path, object)).filter((entry) => entry[1] !== undefined);
     this.byte(MAP);
     this.varint(entries.length);
     for (const [key, item] of entries) {

@@ -1,35 +1,18 @@
 // Copies a game's value into the plain form in which the world stores it, so that the mirror holds just what a new
 // host would be given. It agrees with codec.js, through which a page's own values go.
 
-import { BatonError } from "./errors.js";
-import { fieldsOf, put } from "./fields.js";
-
-/** Above any room's limit, so that the room's refusal names its own. */
-const LEVELS = 96;
-
-/** How much of a long path an error names. */
-const STEPS_NAMED = 8;
+import { put } from "./fields.js";
+import { checkBigInt, checkDepth, expectFields, notFiniteError } from "./unsendable.js";
 
 /** Beyond this a whole number stays a `BigInt`. */
 const EXACT = 2n ** 53n;
 
-/** @typedef {(string | number)[]} Path the keys and places that lead to a value */
+/** @typedef {import("./unsendable.js").Path} Path */
 
 /**
  * Is shown each object before it is copied, and returns the one to copy. It may throw a `refusal`.
  * @typedef {(object: object, path: Path) => any} Inspector
  */
-
-/** @type {(path: Path) => string} */
-export function pathText(path) {
-  const steps = path.slice(0, STEPS_NAMED).map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`));
-  return steps.join("").replace(/^\./, "") + (path.length > STEPS_NAMED ? "…" : "");
-}
-
-/** @type {(path: Path, reason: string, code?: string) => BatonError} */
-export function refusal(path, reason, code = "invalid") {
-  return new BatonError(code, path.length > 0 ? `${pathText(path)}: ${reason}` : reason);
-}
 
 /**
  * An error names the path to the part that cannot be stored.
@@ -42,18 +25,18 @@ export function storable(value, path, inspect) {
   switch (typeof value) {
     case "number":
       if (Number.isFinite(value)) return value;
-      throw refusal(path, `${value} cannot be sent`);
+      throw notFiniteError(path, value);
     case "boolean":
       return value;
     case "string":
       // Cutting a string can leave half of a character, which UTF-8 has no form for.
       return /** @type {any} */ (value).toWellFormed?.() ?? value;
     case "bigint":
-      if (value < -(2n ** 63n) || value >= 2n ** 64n) throw refusal(path, `${value} does not fit in 64 bits`);
+      checkBigInt(path, value);
       return value < -EXACT || value > EXACT ? value : Number(value);
   }
   if (value == null) return null;
-  if (path.length >= LEVELS) throw refusal(path, "too deep: the value is nested without end, or nearly", "limit");
+  checkDepth(path);
   if (typeof value.toJSON === "function") {
     value = value.toJSON();
     if (typeof value !== "object" || !value) return storable(value, path);
@@ -80,9 +63,7 @@ function copyObject(object, path, inspect) {
       copy.push(storable(items[place], path, inspect));
     }
   } else {
-    const fields = fieldsOf(object);
-    if (!fields)
-      throw refusal(path, `a ${object.constructor.name} cannot be sent: use JSON values, BigInt or Uint8Array`);
+    const fields = expectFields(path, object);
     copy = {};
     for (const key of Object.keys(fields)) {
       const item = fields[key];

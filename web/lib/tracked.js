@@ -5,7 +5,8 @@
 
 import { INSIDE, REMOVE, SET } from "./boundary.js";
 import { put } from "./fields.js";
-import { pathText, refusal, storable } from "./storable.js";
+import { storable } from "./storable.js";
+import { pathText, refusal } from "./unsendable.js";
 
 /** @typedef {import("./storable.js").Path} Path */
 
