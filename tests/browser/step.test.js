@@ -72,3 +72,31 @@ test("a page that is too slow for the world predicts its avatar alone, and says 
   await until(page, () => room.stats.prediction === "reduced");
   await until(page, () => room.entities[0].view.x < room.entities[0].confirmed.x);
 });
+
+test("a spawn that a frame predicts before the next pump is drawn in motion", async () => {
+  const page = await stage.open();
+  await page.evaluate(async () => {
+    const rules = {
+      predict: ["player", "shot"],
+      step(world) {
+        for (const shot of world.entities) shot.state.x += 1;
+        // Not in the first tick, which `input` may take itself.
+        for (const { input, state } of world.players) {
+          if (input.fire && (state.held = (state.held ?? 0) + 1) === 2) world.spawn("shot", { x: 0 });
+        }
+      },
+    };
+    globalThis.room = await baton.join("frame first", { rules, offline: true });
+    room.onFrame(() => {});
+  });
+  await until(page, () => room.stats.prediction === "world" && room.time > 0.5);
+  await page.evaluate(async () => {
+    room.input({ fire: true });
+    await Promise.resolve();
+    // No timer can ring meanwhile, so it is the read of a view that takes the tick.
+    for (const end = performance.now() + 150; performance.now() < end;);
+    return room.me.view;
+  });
+  await until(page, () => room.entities[0]?.view.x > 15);
+  assert.deepEqual(await page.evaluate(() => Object.keys(room.entities[0].view)), ["x"]);
+});

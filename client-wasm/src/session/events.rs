@@ -58,7 +58,8 @@ impl Reporter {
         for (index, event) in events.iter().enumerate() {
             self.report_event(client, event, &events[index + 1..], to);
             match event {
-                ClientEvent::Owner(id) => views.forget(*id),
+                // A frame may have drawn a predicted spawn before JavaScript knew of it.
+                ClientEvent::Spawn(id) | ClientEvent::Enter(id) | ClientEvent::Owner(id) => views.forget(*id),
                 ClientEvent::Despawn(entity) | ClientEvent::Exit(entity) => views.forget(entity.id()),
                 _ => {}
             }
