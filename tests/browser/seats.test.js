@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { join, lastingPort, SLOW_RELOADS, until, useStage } from "./harness/index.js";
+import { eventually, join, lastingPort, SLOW_RELOADS, until, useStage } from "./harness/index.js";
 
 const stage = useStage(SLOW_RELOADS);
 
@@ -173,4 +173,13 @@ test("every page lists the entities in one order", async () => {
   const listed = (page) => until(page, () => room.entities.length === 6 && room.entities.map((entity) => entity.id));
   const [first, ...others] = await Promise.all(pages.map(listed));
   assert.deepEqual(others, [first, first]);
+});
+
+test("a private room stays private under a name that the relay spells otherwise", async () => {
+  const [page, stranger, name] = [await stage.open(), await stage.open(), "Straße ΟΔΟΣ hid\u200bden"];
+  assert.equal(await outcome(page, name, { private: true }), "private");
+  await page.evaluate(() => room.leave());
+  // A wrong password takes no seat, which would keep the room open.
+  await eventually(async () => (await outcome(stranger, name, { open: false, password: "any" })) === "missing");
+  assert.equal(await outcome(page, name, {}), "missing");
 });

@@ -9,10 +9,18 @@ const GUARDS = /** @type {const} */ (["private", "password"]);
 /** @typedef {{ name?: string, private?: unknown, password?: unknown }} Guarded */
 
 /**
- * A room's name as the relay compares it.
+ * The same text for all the names that the relay takes for one, but for the spellings of a code; see relay/src/names.rs.
+ * JavaScript has no case folding. Taking each letter down, up and down again does the same, except to the dotless i.
  * @param {string} name
  */
-export const fold = (name) => name.normalize("NFKC").trim().replace(/\s+/g, " ").toLowerCase();
+export const fold = (name) =>
+  name
+    .replace(/[\ufeff\u200b\u200e\u200f\u2060]/g, "")
+    .normalize("NFKD")
+    .replace(/[^\u0131]/gu, (letter) => letter.toLowerCase().toUpperCase().toLowerCase())
+    .normalize("NFKC")
+    .trim()
+    .replace(/\s+/g, " ");
 
 /** @type {(info: Guarded) => string} */
 const guardsOf = (info) => GUARDS.filter((guard) => info[guard]).join("-");
