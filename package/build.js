@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 
 const MODULES = ["baton", "baton-predict", "baton-host"];
 /** Those that have no wasm of their own. */
-const SCRIPTS = ["baton-match.js", "baton-rules.js", "baton-webtransport.js"];
+const SCRIPTS = ["baton-link.js", "baton-match.js", "baton-rules.js", "baton-webtransport.js"];
 const SERVED = [
   ...MODULES.flatMap((name) => [`${name}.js`, `${name}.wasm`]),
   ...SCRIPTS,

@@ -55,7 +55,7 @@ fn build() -> Result<()> {
         table.add(&format!("/{name}.js"), bundle(&format!("{name}.js"), &module.glue)?.as_bytes())?;
         table.add(&format!("/{name}.wasm"), &module.wasm)?;
     }
-    for script in ["baton-match.js", "baton-rules.js", "baton-webtransport.js"] {
+    for script in ["baton-link.js", "baton-match.js", "baton-rules.js", "baton-webtransport.js"] {
         table.add(&format!("/{script}"), bundle(script, "")?.as_bytes())?;
     }
     table.add("/baton.d.ts", &fs::read(lib.join("types.d.ts"))?)?;

@@ -17,9 +17,7 @@ function echoes(link, { count = 200, reliable = true, bytes = 2, seed = "a" } = 
     timeout: () => Infinity,
   };
   const degraded = new Degraded(echo, link, seed);
-  // One buffer for all, as wasm's memory is.
-  const message = new Uint8Array(bytes);
-  for (let number = 0; number < count; number++) degraded.send(0, message.fill(number), reliable);
+  for (let number = 0; number < count; number++) degraded.send(0, new Uint8Array(bytes).fill(number), reliable);
   for (let now = 0; now < Infinity; now = degraded.timeout()) {
     while (degraded.poll(now) === MESSAGE) back.push({ number: degraded.take()[0], at: now });
   }

@@ -7,12 +7,12 @@ import { resolve, sep } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { downloadLibrary } from "./harness/download.js";
-import { join, useStage } from "./harness/index.js";
+import { eventually, join, useStage } from "./harness/index.js";
 import { root } from "./harness/scratch.js";
 
 const stage = useStage();
 
-const BUDGET_BYTES = 91_000;
+const BUDGET_BYTES = 90_000;
 
 test("the library's files are typed, open to any origin, and revalidated", async () => {
   const types = { "baton.js": /javascript/, "baton.wasm": /^application\/wasm$/, "baton.d.ts": /typescript/ };
@@ -24,12 +24,12 @@ test("the library's files are typed, open to any origin, and revalidated", async
     assert.equal((await fetch(url, { headers: { "if-none-match": headers.get("etag") } })).status, 304);
   }
   const get = (coding) => fetch(`${stage.relay.url}/baton.js`, { headers: { "accept-encoding": coding } });
-  const [packed, plain] = [await get("br, GZIP"), await get("gzip;q=0")];
+  const answers = await Promise.all(["gzip, deflate, br", "br;q=0, GZIP", "gzip;q=0"].map(get));
   assert.deepEqual(
-    [packed, plain].map((response) => response.headers.get("content-encoding")),
-    ["gzip", null],
+    answers.map((response) => response.headers.get("content-encoding")),
+    ["br", "gzip", null],
   );
-  assert.equal(await packed.text(), await plain.text());
+  assert.equal(new Set(await Promise.all(answers.map((response) => response.text()))).size, 1);
 });
 
 const skip = process.env.BATON_WASM !== "release" && "build the relay and run the tests with BATON_WASM=release";
@@ -42,7 +42,10 @@ test("all that an online join fetches fits the budget", { skip }, async (t) => {
   await join(page, "size");
   let total = 0;
   for (const request of requests) {
-    const bytes = Number((await request.response()).headers()["content-length"]);
+    // A browser asks for brotli only over https and from localhost, so the budget is for gzip.
+    const { headers } = await fetch(request.url(), { method: "HEAD", headers: { "accept-encoding": "gzip" } });
+    const bytes = Number(headers.get("content-length"));
+    assert.ok(bytes > 0);
     t.diagnostic(`${new URL(request.url()).pathname}: ${bytes} bytes`);
     total += bytes;
   }
@@ -74,4 +77,25 @@ test("it runs in Node, which exits once every room is left", async (t) => {
     timeout: 60_000,
   });
   assert.equal(stdout, "2 standalone\n");
+});
+
+test("a bad link's code is fetched when one is first asked for", async () => {
+  const [page, fetched] = [await stage.open(), []];
+  page.on("request", (request) => fetched.push(new URL(request.url()).pathname));
+  await join(page, "link");
+  await page.evaluate(() => room.setLink({}));
+  assert.ok(!fetched.includes("/baton-link.js"));
+  await page.evaluate(() => {
+    room.handle("echo", () => true);
+    room.setLink({ lag: 300 });
+    globalThis.trip = async (began = performance.now()) => (await room.call("echo")) && performance.now() - began;
+  });
+  await eventually(async () => (await page.evaluate(() => globalThis.trip())) >= 550);
+  assert.ok(fetched.includes("/baton-link.js"));
+});
+
+test("the library names no package that a game's bundler would look for", async () => {
+  const text = await (await fetch(`${stage.relay.url}/baton.js`)).text();
+  const named = [...text.replace(/\/\*[^]*?\*\//g, "").matchAll(/\bimport\(\s*["`](.*?)["`]/g)].map(([, name]) => name);
+  assert.ok(named.length > 0 && named.every((name) => name.startsWith("./")), `${named}`);
 });

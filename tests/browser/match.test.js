@@ -150,3 +150,18 @@ test("in the arena a lobby queues together and goes back, and Play finds a match
   await ann.reload();
   assert.equal(await until(ann, () => globalThis.room?.queue && room.me.id), id);
 });
+
+test("a page that has finished loading while it waits is the same guest in its next match", async () => {
+  const [ann, bo, identities] = [await stage.open(), await stage.open(), []];
+  for (let round = 0; round < 2; round++) {
+    await ann.evaluate(() => (seen.length = 0));
+    await search(ann, "loading");
+    await until(ann, () => seen.length > 0);
+    await ann.evaluate(() => dispatchEvent(new PageTransitionEvent("pageshow")));
+    await search(bo, "loading");
+    identities.push(await until(ann, () => found?.me.identity));
+    await until(bo, () => !!found);
+    for (const page of [ann, bo]) await page.evaluate(() => found.leave());
+  }
+  assert.equal(identities[1], identities[0]);
+});

@@ -43,6 +43,7 @@ test("a misspelt option", async (t) => {
   assert.throws(() => room.onMessage("won", () => {}, { form: "authority" }), naming("form"));
   assert.throws(() => room.handle("price", () => {}, { form: "authority" }), naming("form"));
   assert.throws(() => room.input({}, { tap: true }), naming("tap"));
+  assert.throws(() => room.leave({ keepseat: true }), naming("keepseat"));
   assert.throws(() => room.setLink({ ping: 100 }), naming("ping"));
   assert.throws(() => room.setLink({ lag: "100" }), /lag: expected a finite number/);
 });
@@ -115,4 +116,22 @@ test("rules that assign to an entity and not to its state", async (t) => {
   const room = await baton.join("slip", { url: dedicated.url });
   room.on("error", () => {});
   await eventually(() => /assign to \.state\.score.*rules\.js:2/.test(dedicated.log())).finally(() => room.leave());
+});
+
+test("a receiver that was not found", async (t) => {
+  const room = await join(t);
+  const nobody = { to: room.players.find((player) => player.name === "Nobody") };
+  assert.throws(() => room.send("hand", [7], nobody), { code: "invalid", message: /`to` is undefined/ });
+  await assert.rejects(room.call("hand", [7], nobody), { code: "invalid", message: /`to` is undefined/ });
+  assert.ok(room.send("hand", [7], {}) && room.send("hand", [7], { to: null }));
+});
+
+test("a doubled slash in the relay's address", async (t) => {
+  assert.equal((await join(t, { url: `${relay.url}//` })).status, "live");
+  await assert.rejects(baton.listRooms({ url: `${relay.url}//127.0.0.1:1` }), { message: new RegExp(`${relay.url}/127`) });
+});
+
+test("an option of the wrong type", async (t) => {
+  const refusal = { code: "invalid", message: /^maxPlayers: expected a whole number/ };
+  for (const offline of [false, true]) await assert.rejects(join(t, { maxPlayers: "four", offline }), refusal);
 });

@@ -2,9 +2,11 @@
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import ball from "../../examples/ball/rules.js";
 import { downloadLibrary } from "./harness/download.js";
-import { startRelay, useStage } from "./harness/index.js";
+import { eventually, startRelay, useStage } from "./harness/index.js";
 
 // The module is alone in its folder, and its relay is gone.
 const relay = await startRelay();
@@ -246,4 +248,72 @@ test("saved data starts from its defaults, and scores and posts go nowhere", asy
   const sim = await simulate({ rules });
   const ann = await sim.join({ name: "Ann" });
   assert.deepEqual([ann.me.saved, sim.world.players[0].saved, sim.world.entities], [{ gold: 2 }, { gold: 2 }, []]);
+});
+
+test("a player who is leaving can be called, with a handler or without", async () => {
+  const sim = await simulate({ link: { lag: 100 } });
+  const [ann, bo] = [await sim.join(), await sim.join()];
+  bo.handle("bye", () => void bo.leave());
+  const options = { to: ann.players[1], timeout: 1000 };
+  const answers = await Promise.allSettled(["bye", "unhandled"].map((name) => ann.call(name, null, options)));
+  await sim.until(() => bo.status === "closed");
+  assert.deepEqual(answers.map(({ status }) => status), ["rejected", "rejected"]);
+});
+
+test("a call that is open at a reload is rejected", async () => {
+  const sim = await simulate({ link: { lag: 100 } });
+  const [ann, bo] = [await sim.join(), await sim.join()];
+  ann.handle("think", () => new Promise(() => {}));
+  let outcome;
+  const stop = bo.onFrame(() => {
+    stop();
+    bo.call("think").catch((error) => (outcome = error.code));
+  });
+  await sim.advance(0.5);
+  await sim.reload(bo);
+  assert.equal(outcome, "left");
+});
+
+test("a simulation that the test has let go of is collected", async () => {
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
+  async function play(hosted) {
+    const sim = await simulate({ rules: { ...shop, tick: () => void sim.world }, hosted, link: BAD });
+    await sim.join({ link: { lag: 10 } });
+    await sim.advance(0.2);
+    return new WeakRef(sim);
+  }
+  const references = [await play(false), await play(true)];
+  await eventually(() => (collect(), references.every((reference) => !reference.deref())));
+});
+
+test("a set that writes and removes happens whole or not at all", async () => {
+  const sim = await simulate();
+  const ann = await sim.join({ fields: { player: { born: { initial: true } } } });
+  ann.me.set({ born: 1 });
+  assert.throws(() => ann.me.set({ age: 2, born: undefined }), /initial-only/);
+  assert.deepEqual(ann.me.state, { born: 1 });
+
+  // At the limit of 512 fields, in a write that takes several messages too.
+  const full = ann.spawn("full", Object.fromEntries(Array.from({ length: 512 }, (_, n) => [`f${n}`, n])));
+  const long = "x".repeat(150_000);
+  for (const swap of [{ a: 1, f0: undefined }, { b: long, c: long, f1: undefined, f2: undefined }]) {
+    full.set(swap);
+    await sim.advance(1);
+    assert.deepEqual(sim.world.entity(full.id).state, full.state);
+  }
+  assert.deepEqual([full.state.c, "f2" in full.state], [long, false]);
+});
+
+test("only an id finds an entity", async () => {
+  const room = await (await simulate()).join();
+  assert.deepEqual([room.entity(room.me.id), room.entity(`${room.me.id}`)], [room.me, room.me]);
+  for (const id of [null, undefined, "", false, [], `${room.me.id}.0`]) assert.ok(room.entity(id) === null, `${id}`);
+});
+
+test("a guest's secret gives the same identity in any simulation", async () => {
+  const identity = async (seed, guest) => (await (await simulate({ seed })).join({ guest })).me.identity;
+  const [first, again] = [await identity(1, "a secret of my own"), await identity(2, "a secret of my own")];
+  assert.deepEqual([first, await identity(1, false)], [again, null]);
+  assert.match(first, /^guest:/);
 });

@@ -27,7 +27,7 @@ export function relayUrl(given) {
   if (!url || !/^https?:$/.test(url.protocol)) {
     throw new BatonError("invalid", `"${given}" is not a relay's address, such as wss://relay.example`);
   }
-  return new URL(url.pathname.replace(/\/*(\/ws)?\/*$/, "/"), url.origin);
+  return new URL(url.origin + url.pathname.replace(/\/+/g, "/").replace(/(\/ws)?\/?$/, "/"));
 }
 
 /**

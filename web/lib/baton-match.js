@@ -3,6 +3,7 @@
 // The wait has a WebSocket of its own, which speaks JSON. When it says that a match is found, an ordinary join follows.
 
 import { BatonError } from "./errors.js";
+import { checkKeys } from "./fields.js";
 
 /** The relay reports every second, so six without a word mean that the link is dead. */
 const SILENCE_MS = 6000;
@@ -21,13 +22,13 @@ const PASSING = ["unreachable", "restart", "timeout"];
  * @property {URL} relay
  * @property {import("./seat.js").Seat} seat
  * @property {string | undefined} guest
+ * @property {Record<string, unknown>} hello what its client says of itself, apart from the options
  * @property {() => Promise<Room>} attempt
  * @typedef {(turn: Turn) => Promise<Room>} Wait
  * @typedef {object} Library what this module needs of /baton.js
  * @property {(name: null, options: Options, wait: Wait) => Promise<Room>} start
- * @property {(options: object, more: string) => void} checkOptions
+ * @property {string} OPTIONS those of `join`
  * @property {WeakMap<object, Options>} joinedWith
- * @property {(rules: any) => Promise<any>} describe gives what a client is told of its rules
  */
 
 /**
@@ -35,9 +36,9 @@ const PASSING = ["unreachable", "restart", "timeout"];
  * @param {Omit<import("./types").MatchOptions<any>, "rules"> & Pick<Options, "rules">} given
  * @param {Library} library
  */
-export function match(name, given, { start, checkOptions, joinedWith, describe }) {
+export function match(name, given, { start, OPTIONS, joinedWith }) {
   if (typeof name !== "string") throw new BatonError("invalid", 'match takes a queue\'s name first: match("duel", options).');
-  checkOptions(given, "party onWaiting players teams rating gap wait");
+  checkKeys("match", given, `party onWaiting players teams rating gap wait ${OPTIONS}`);
   const { party, onWaiting, players, teams, minPlayers, rating, gap, wait, ...own } = given;
   if (own.offline || (party && !joinedWith.has(party))) {
     throw new BatonError("invalid", own.offline ? "A match cannot be offline." : "`party` is a room on a relay, as `join` gives it.");
@@ -50,21 +51,11 @@ export function match(name, given, { start, checkOptions, joinedWith, describe }
   const declared = Object(own.rules).queues?.[name] ?? { players, teams, minPlayers, rating, gap, wait };
   const { game, token, version, scene, settings, spectate } = options;
   const hello = { baton: 1, queue: { ...declared, name }, party: party?.name, game, token, version, scene, settings, spectate };
-  return start(null, options, async (turn) => {
-    const offer = own.rules && offerOf(await describe(own.rules));
-    return waitAndJoin(turn, { ...hello, ...offer }, onWaiting, options.signal);
+  return start(null, options, (turn) => {
+    // It must meet only players who can host the same rules.
+    const { hz, rules, rulesVersion, rulesRoom } = turn.hello;
+    return waitAndJoin(turn, { ...hello, hz, rules, rulesVersion, rulesRoom }, onWaiting, options.signal);
   });
-}
-
-/**
- * What the join will say of the rules that it can host, so that it meets only players with the same.
- * The number is that of the core's `offer_hosting`.
- * @param {{ hz: number, version?: number, fingerprint?: string, room?: object }} description
- */
-function offerOf({ hz, version = 1, fingerprint = "", room }) {
-  let hash = 0xcbf29ce484222325n;
-  for (const byte of new TextEncoder().encode(fingerprint)) hash = BigInt.asUintN(52, (hash ^ BigInt(byte)) * 0x100000001b3n);
-  return { hz, rules: 2 ** 52 + Number(BigInt.asUintN(52, hash) ^ BigInt(version) ^ 1n), rulesVersion: version, rulesRoom: room };
 }
 
 /**
@@ -80,7 +71,8 @@ async function waitAndJoin({ WebSocket, relay, seat, guest, attempt }, hello, on
   let wire;
   const abort = () => wire?.end(signal?.reason);
   // A page that reloads asks again with the same secret, and keeps its place.
-  const [release, reclaim] = [() => seat.release(), () => seat.reclaim()];
+  const release = () => seat.release();
+  const reclaim = (/** @type {PageTransitionEvent} */ event) => event.persisted && seat.reclaim();
   signal?.addEventListener("abort", abort);
   globalThis.addEventListener?.("pagehide", release);
   globalThis.addEventListener?.("pageshow", reclaim);

@@ -1,6 +1,6 @@
 // Makes a transport as bad as the `link` option says, to see how a game feels on it.
 //
-// It is core/internal/src/transport/pipe.rs over again, at a quarter of the download that every join would pay for that.
+// It is core/internal/src/transport/pipe.rs over again, at a quarter of the download, and apart from the wasm that every join fetches.
 
 /** What TCP, IP and WebSocket headers add to each message, roughly. */
 const OVERHEAD_BYTES = 48;
@@ -97,7 +97,7 @@ export class Degraded {
 
   /** @type {Transport["send"]} */
   send(now, bytes, reliable) {
-    this.#up.push(now, { bytes: bytes.slice(), reliable }, this.link, this.#random);
+    this.#up.push(now, { bytes, reliable }, this.link, this.#random);
     this.#release(now);
   }
 

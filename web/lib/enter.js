@@ -4,11 +4,11 @@ import { gameUrl, linkOptions } from "./address.js";
 import { realClock } from "./clock.js";
 import { encode } from "./codec.js";
 import { command } from "./command.js";
-import { Degraded } from "./degraded.js";
 import { Driver } from "./driver.js";
 import { Entity, idOf, Player } from "./entity.js";
 import { BatonError } from "./errors.js";
 import { rememberGuards } from "./invite.js";
+import { linkSetter } from "./link.js";
 import { throwing } from "./load.js";
 import { Messages } from "./messages.js";
 import { reportVisibility, watchPage } from "./page.js";
@@ -36,6 +36,7 @@ import { noteLeave } from "./turns.js";
  * @typedef {object} Simulated
  * @property {import("./clock.js").Clock} clock
  * @property {string} secret
+ * @property {typeof import("./degraded.js").Degraded} Degraded
  * @property {(context: import("./entity.js").Context) => void} onStart
  */
 
@@ -54,18 +55,30 @@ export const joinedWith = new WeakMap();
  */
 export const guestOf = ({ guest }, seat) => ((guest ?? true) === true ? (seat.guest ?? seat.secret) : guest === false ? undefined : /** @type {string} */ (guest));
 
+/**
+ * The hello of a client that has no options and never connects.
+ * @type {(newSession: NewSession, transport: Transport) => Record<string, unknown>}
+ */
+export function helloOf(newSession, transport) {
+  const session = throwing(() => newSession(transport, encode(""), encode({})));
+  const hello = command("hello")(session, 0);
+  session.free();
+  return hello;
+}
+
 /** @type {(newSession: NewSession, transport: Transport, place: Place, options: Options) => import("./entity.js").Context} */
 function start(newSession, transport, { room, seat, simulated }, { link, ...options }) {
   const secret = (seat ?? simulated)?.secret ?? "the only player's seat";
   const guest = guestOf(options, seat ?? { secret });
   const hello = encode({ ...options, room, guest, ...NOT_SENT });
-  const degraded = new Degraded(transport, linkOptions(link), secret);
-  const session = throwing(() => newSession(degraded, encode(secret), hello));
+  const session = throwing(() => newSession(transport, encode(secret), hello));
 
   /** @type {Replica} */
   const replica = new Replica((data) => new (data.meta.kind === "player" ? Player : Entity)(data, context));
   const driver = new Driver(session, replica, simulated?.clock ?? realClock);
-  const context = { driver, degraded, messages: new Messages(driver, idOf) };
+  const setLink = linkSetter(driver, transport, secret, simulated?.Degraded);
+  const context = { driver, setLink, messages: new Messages(driver, idOf) };
+  setLink(linkOptions(link));
   transport.onEvent = () => driver.wake();
   simulated?.onStart(context);
   driver.pumpSoon();

@@ -1,9 +1,9 @@
 // Entities and players as a game sees them. types.d.ts documents each member.
 
+import { SHARED } from "./boundary.js";
 import { command } from "./command.js";
 import { BatonError } from "./errors.js";
 import { expectText, patchOfChanges, relevancyIds, splitFields, teamOf } from "./fields.js";
-import { SHARED } from "./replica.js";
 
 /**
  * @typedef {import("./replica.js").EntityData} EntityData
@@ -16,7 +16,7 @@ import { SHARED } from "./replica.js";
  * @typedef {object} Context
  * @property {import("./driver.js").Driver} driver
  * @property {import("./messages.js").Messages} messages
- * @property {import("./degraded.js").Degraded} degraded
+ * @property {(link: import("./types").Link) => void} setLink
  */
 
 /** @type {WeakMap<object, EntityData>} */

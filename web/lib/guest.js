@@ -99,6 +99,7 @@ export class Guest {
    * @param {boolean} wait for the page that this one replaces
    */
   async enter(wait) {
+    if (this.#placed) return true;
     const name = `${this.#key} ${this.#place}`;
     this.#placed = !held.has(name);
     return (await lock(name, wait)) || (this.#placed = false);

@@ -1,11 +1,11 @@
 // `join` and `match`: from what a game asks for to a room on a relay, or in this page.
 
 import { checkLink, diagnose, gameUrl, inviteBaseUrl, relayUrl } from "./address.js";
-import { decode } from "./codec.js";
-import { enter, guestOf, joinedWith } from "./enter.js";
+import { enter, guestOf, helloOf, joinedWith } from "./enter.js";
 import { BatonError } from "./errors.js";
 import { checkFields, checkKeys } from "./fields.js";
 import { fold, invitedRoom, roomIn, wouldExpose } from "./invite.js";
+import { prepareLink } from "./link.js";
 import { loadWasm, once } from "./load.js";
 import { descriptionFor, notLoaded, offlineChannel, predictingClient } from "./rules.js";
 import { outlasts, Seat } from "./seat.js";
@@ -49,9 +49,7 @@ export async function join(name = null, options = {}) {
 /** @type {(queue: string, options?: Parameters<typeof import("./baton-match.js").match>[1]) => Promise<Room>} */
 export async function match(queue, options = {}) {
   const module = await import("./baton-match.js").catch(notLoaded("baton-match.js"));
-  const checkOptions = (/** @type {object} */ given, more = "") => checkKeys("match", given, `${more} ${OPTIONS}`);
-  const describe = async (/** @type {any} */ rules) => decode(rules.compiled ?? (await descriptionFor(rules)));
-  return module.match(queue, options, { start, checkOptions, joinedWith, describe });
+  return module.match(queue, options, { start, OPTIONS, joinedWith });
 }
 
 /** @type {(name: string | number | null, options: Options, wait?: Place["wait"]) => Promise<Room>} */
@@ -93,13 +91,13 @@ function unlessAborted(joining, signal) {
 /** @type {(place: Place, options: Options) => Promise<Room>} */
 async function joinOffline(place, options) {
   const channel = offlineChannel(place.room ?? "offline", options.rules);
-  const [transport, newSession] = await Promise.all([channel, clientFor(options)]);
+  const [transport, newSession] = await Promise.all([channel, clientFor(options), prepareLink(options.link)]);
   return enter(newSession, transport, place, options);
 }
 
 /** @type {(place: Place, options: Options) => Promise<Room>} */
 async function joinOnline(place, options) {
-  const [WebSocket, newSession] = await Promise.all([findWebSocket(), clientFor(options)]);
+  const [WebSocket, newSession] = await Promise.all([findWebSocket(), clientFor(options), prepareLink(options.link)]);
   options.signal?.throwIfAborted();
   const seat = await Seat.take(gameUrl(place.relay, options.game), place.room, options);
   const socket = new Socket(WebSocket, place.relay, options.transport);
@@ -107,8 +105,9 @@ async function joinOnline(place, options) {
     options.signal?.throwIfAborted();
     const room = place.room ?? seat.earlierRoom ?? null;
     const attempt = () => enter(newSession, socket, { ...place, room, seat }, options);
-    const wait = room === null && place.wait;
-    return await (wait ? wait({ WebSocket, relay: place.relay, seat, guest: guestOf(options, seat), attempt }) : attempt());
+    if (room !== null || !place.wait) return await attempt();
+    const [guest, hello] = [guestOf(options, seat), helloOf(newSession, socket)];
+    return await place.wait({ WebSocket, relay: place.relay, seat, guest, hello, attempt });
   } catch (error) {
     const code = error instanceof BatonError && error.code;
     // Unless the relay has had its last word, it may still hold the seat from before the reload.

@@ -27,10 +27,21 @@ function trustsAnyone(options) {
   return from === "any";
 }
 
+/**
+ * A search that found nobody must not turn a private message into one for the default receivers.
+ * @param {object | undefined} options
+ */
+function checkReceiver(options) {
+  const given = Object(options);
+  if ("to" in given && given.to === undefined) {
+    throw new BatonError("invalid", "`to` is undefined: name a receiver, or leave `to` out");
+  }
+}
+
 export class Messages {
   /** @type {WeakMap<object, Receiver>} */
   #receivers = new WeakMap();
-  /** @type {Map<number, { resolve: (value: any) => void, reject: (error: Error) => void }>} */
+  /** @type {Map<number, { resolve: (value: any) => void, reject: (error: unknown) => void }>} */
   #open = new Map();
   #driver;
   #idOf;
@@ -49,6 +60,8 @@ export class Messages {
       if (error) open?.reject(error);
       else open?.resolve(value);
     };
+    // A page that hands its seat on frees the client with calls still open.
+    void driver.stopped.then(() => this.#open.forEach(({ reject }) => reject(driver.replica.error)));
   }
 
   /** @param {EntityData | undefined} on the entity, or nothing for the room */
@@ -60,6 +73,7 @@ export class Messages {
 
   /** @type {(on: EntityData | undefined, name: string, payload: unknown, options?: import("./types").SendOptions) => boolean} */
   send(on, name, payload, options) {
+    checkReceiver(options);
     // `room.host` and `entity.owner` are null where that is the relay.
     const to = options?.to === null ? "host" : this.#idOf(options?.to);
     const how = sendOptions(options, to, on?.id);
@@ -70,6 +84,7 @@ export class Messages {
   call(on, name, payload, options) {
     return this.request((session, now) => {
       checkKeys("call", options, "to timeout");
+      checkReceiver(options);
       const { to = on ? "owner" : "host", timeout = CALL_TIMEOUT_MS } = options ?? {};
       const how = { to: this.#idOf(to ?? "host"), entity: on?.id };
       return command("call", expectText("a call's name", name), payload, how, timeout)(session, now);
@@ -109,17 +124,22 @@ export class Messages {
     const sender = from?.entity ?? (message.from === undefined ? null : { id: message.from, name: "" });
     if (message.call === undefined) return receiver.listeners.prepare(name, [payload, sender, authority])();
 
-    /** @type {(value: unknown, code?: string, text?: string) => void} */
-    const reply = (value, code, text) => {
-      const to = { from: message.from, call: message.call, entity: message.entity };
-      const error = code ? { code, message: text } : undefined;
-      if (this.#driver.session) this.#driver.run(command("reply", to, value, error));
+    const to = { from: message.from, call: message.call, entity: message.entity };
+    /** @type {(value: unknown, error?: object) => void} */
+    const reply = (value, error) => this.#driver.run(command("reply", to, value, error));
+    /** @type {(code: string, text: string) => void} */
+    const refuse = (code, text) => {
+      try {
+        reply(null, { code, message: text });
+      } catch {
+        // This player is leaving, or its queue to the room is full. The caller has its timeout.
+      }
     };
     const entry = receiver.handlers.get(name);
-    if (!entry) return reply(null, "missing", `the receiver has no handler for "${name}"`);
-    if (!entry.trusting && !authority) return reply(null, "authority", `only the authority may call "${name}"`);
+    if (!entry) return refuse("missing", `the receiver has no handler for "${name}"`);
+    if (!entry.trusting && !authority) return refuse("authority", `only the authority may call "${name}"`);
     new Promise((resolve) => resolve(entry.handler(payload, sender)))
-      .then((value) => reply(value))
-      .catch((error) => reply(null, "failed", String(error?.message ?? error).slice(0, 1000)));
+      .then(reply)
+      .catch((error) => refuse("failed", String(error?.message ?? error).slice(0, 1000)));
   }
 }

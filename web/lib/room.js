@@ -1,12 +1,12 @@
 // The room as a game sees it. types.d.ts documents each member.
 
 import { checkLink, pageUrl } from "./address.js";
+import { SHARED } from "./boundary.js";
 import { command } from "./command.js";
 import { attempt, Emitter } from "./emitter.js";
 import { idOf } from "./entity.js";
 import { checkKeys, expectText, settingsOf, spawnOptions } from "./fields.js";
 import { inviteUrl } from "./invite.js";
-import { SHARED } from "./replica.js";
 
 const EVENTS =
   "join leave roster spawn despawn enter exit owner host leader phase scene settings chat status gap error update";
@@ -30,7 +30,7 @@ export class Room {
   #driver;
   #replica;
   #messages;
-  #degraded;
+  #setLink;
   #join;
   #me;
   #frames = new Emitter();
@@ -44,13 +44,13 @@ export class Room {
    * @param {import("./entity.js").Context} context
    * @param {{ resumed: boolean, offline: boolean, relay: URL, transport: { name?(): string }, inviteBase?: string | URL, leave(keepSeat?: boolean): void }} join
    */
-  constructor({ driver, messages, degraded }, join) {
+  constructor({ driver, messages, setLink }, join) {
     driver.room = this;
     this.#join = join;
     this.#driver = driver;
     this.#replica = driver.replica;
     this.#messages = messages;
-    this.#degraded = degraded;
+    this.#setLink = setLink;
     this.#me = driver.replica.entity(driver.replica.me);
     this.#stats = driver.run(command("stats"));
     this.resumed = join.resumed;
@@ -149,9 +149,8 @@ export class Room {
 
   get time() {
     const time = this.#driver.session?.time(this.#driver.clock.now());
-    if (time !== undefined && (time > this.#time || this.#time - time > SMALL_STEP_BACK_MS || this.settings.replay)) {
-      this.#time = time;
-    }
+    const smallStep = this.#replica.info.playback ? 0 : SMALL_STEP_BACK_MS;
+    if (time !== undefined && (time > this.#time || this.#time - time > smallStep)) this.#time = time;
     return this.#time / 1000;
   }
 
@@ -161,7 +160,9 @@ export class Room {
 
   /** @type {Api["entity"]} */
   entity(id) {
-    return this.#replica.entity(Number(id)) ?? this.players.find((player) => player.id === id) ?? null;
+    // A page's keys and attributes hold an id as text. A plain peer's own id may be any text, and hides no other.
+    const number = typeof id === "string" && /^(0|[1-9]\d*)$/.test(id) ? Number(id) : id;
+    return this.#replica.entity(/** @type {number} */ (number)) ?? this.players.find((player) => player.id === id) ?? null;
   }
 
   /** @type {Api["spawn"]} */
@@ -264,11 +265,12 @@ export class Room {
   /** @type {Api["setLink"]} */
   setLink(link) {
     checkLink(link);
-    this.#driver.run(() => (this.#degraded.link = { ...link }));
+    this.#driver.run(() => this.#setLink({ ...link }));
   }
 
   /** @type {Api["leave"]} */
   leave(options) {
+    checkKeys("leave", options, "keepSeat");
     if (!this.#leaving) {
       this.#leaving = true;
       this.#join.leave(options?.keepSeat);

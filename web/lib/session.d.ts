@@ -8,7 +8,7 @@ type Option<T> = T | undefined;
 type Text = string;
 type HeldText = string;
 type Bytes = Uint8Array<ArrayBuffer>;
-type OwnedBytes = Uint8Array;
+type OwnedBytes = Uint8Array<any>;
 type u64 = number;
 type Id = number;
 type Name = string;
@@ -27,6 +27,8 @@ type Stats = any;
 
 /** What `Session.command` takes and answers. */
 export interface Commands {
+    /** What the client will say first. */
+    hello(): Fields;
     stats(): Stats;
     /** Whether the game finds a player that it has set up: by this seat's secret if it has `played` with that, or by identity. */
     resumed(played: bool): bool;
@@ -167,13 +169,17 @@ export class Session {
      * When to pump if nothing else happens.
      */
     timeout(): number;
+    /**
+     * Goes on over a transport that stands in front of the present one.
+     */
+    useTransport(transport: Transport): void;
     wantsHost(): boolean;
 }
 
 /** A connection that can be opened again and again: a WebSocket, or the offline room. */
 export interface Transport {
     connect(now: f64, room: Option<Text>): void;
-    send(now: f64, message: Bytes, reliable: bool): void;
+    send(now: f64, message: OwnedBytes, reliable: bool): void;
     close(now: f64, code: u16): void;
     poll(now: f64): Polled;
     /** The message or the close reason that `poll` announced. */

@@ -3,6 +3,7 @@
 import { checkLink, relayUrl } from "./address.js";
 import { calleeOf } from "./callee.js";
 import { decode, encode } from "./codec.js";
+import { Degraded } from "./degraded.js";
 import { descriptionOf } from "./description.js";
 import { enter } from "./enter.js";
 import { BatonError } from "./errors.js";
@@ -13,8 +14,8 @@ import { VirtualClock } from "./virtual-clock.js";
 import { host, Session, Simulator } from "./wasm.js";
 
 const JOIN_OPTIONS =
-  "name version scene password data claims maxPlayers minPlayers settings private persist spectate passive fields " +
-  "relevancy budget rules link";
+  "name version scene password data claims guest maxPlayers minPlayers settings private persist spectate passive " +
+  "fields relevancy budget rules link";
 
 /** How long `until` waits, and a restart for its players. */
 const PATIENCE_SECONDS = 60;
@@ -38,6 +39,19 @@ function milliseconds(what, seconds) {
   throw new BatonError("invalid", `${what} takes a number of seconds, not ${seconds}`);
 }
 
+/**
+ * Stands in for an object whose methods need no `this`, without keeping it alive.
+ * @type {<T extends object>(object: T) => T}
+ */
+function weakly(object) {
+  /** @type {WeakRef<any>} */
+  const reference = new WeakRef(object);
+  return new Proxy(/** @type {any} */ ({}), {
+    get: (_, name) => reference.deref()[name],
+    set: (_, name, value) => Reflect.set(reference.deref(), name, value),
+  });
+}
+
 export class Simulation {
   #relay;
   #clock;
@@ -53,6 +67,11 @@ export class Simulation {
    * @type {unknown}
    */
   #thrown;
+  /**
+   * What wasm calls. It is kept alive here, because the collector cannot see a circle that leads through wasm.
+   * @type {object[]}
+   */
+  #lent = [];
 
   /** @param {{ rules?: Rules, seed: number, link?: import("./types").Link, hosted: boolean }} settings */
   constructor(settings) {
@@ -146,9 +165,15 @@ export class Simulation {
     for (const link of woken) this.#machines[link].transport?.onEvent?.();
   }
 
+  /** @type {<T extends object>(object: T) => T} */
+  #lend(object) {
+    this.#lent.push(object);
+    return weakly(object);
+  }
+
   /** @param {Rules} rules */
   #calleeOf(rules) {
-    return calleeOf(rules, (thrown) => (this.#thrown = thrown));
+    return this.#lend(calleeOf(rules, (thrown) => (this.#thrown = thrown)));
   }
 
   /** @param {string} text */
@@ -174,12 +199,14 @@ export class Simulation {
     };
     const simulated = {
       clock: this.#clock,
+      Degraded,
       secret: `the seat of player ${machine.link} under the seed ${this.#settings.seed}`,
       onStart: (/** @type {import("./entity.js").Context} */ context) => this.#watch(context),
     };
     const place = { relay: relayUrl(), room: "sim", simulated };
     const joining = { ...options, rules: rules ? this.#compiled(rules) : undefined };
-    const room = await enter(newSession, (machine.transport = this.#transport(machine.link)), place, joining);
+    machine.transport = this.#transport(machine.link);
+    const room = await enter(newSession, this.#lend(machine.transport), place, joining);
     const leave = room.leave.bind(room);
     room.leave = (how) => this.#clock.runForAnswer(leave(how));
     this.#machineOfRoom.set((machine.room = room), machine);
@@ -224,7 +251,7 @@ export class Simulation {
         if (relay.isVacant()) this.#startRoom("open");
         relay.connect(link, now);
       },
-      send: (now, message) => relay.send(link, now, message.slice()),
+      send: (now, message) => relay.send(link, now, message),
       close: (now, code) => relay.close(link, now, code),
       poll: (now) => relay.poll(link, now),
       take: () => relay.take(),

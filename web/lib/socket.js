@@ -8,11 +8,10 @@ const ABNORMAL = 1006;
 
 /**
  * The platform's WebSocket or, in a Node that has none, the `ws` package's.
+ * @param {string} name is a parameter so that bundlers leave it alone: the minifier would fill a constant in
  * @returns {Promise<typeof WebSocket>}
  */
-export async function findWebSocket() {
-  // In a variable, so that bundlers leave it alone.
-  const name = "ws";
+export async function findWebSocket(name = "ws") {
   try {
     return globalThis.WebSocket ?? (await import(/* @vite-ignore */ /* webpackIgnore: true */ name)).default;
   } catch {
@@ -97,12 +96,12 @@ export class Socket {
 
   /**
    * @param {number} _now
-   * @param {Uint8Array<ArrayBuffer>} bytes a view of wasm memory, valid during this call
+   * @param {Uint8Array<ArrayBuffer>} bytes
    * @param {boolean} reliable
    */
   send(_now, bytes, reliable) {
-    if (this.#ways) this.#ways.send(bytes.slice(), reliable);
-    else if (this.#socket?.readyState === 1) this.#socket.send(bytes.slice());
+    if (this.#ways) this.#ways.send(bytes, reliable);
+    else if (this.#socket?.readyState === 1) this.#socket.send(bytes);
   }
 
   /**

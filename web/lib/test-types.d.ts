@@ -16,7 +16,18 @@ export interface SimulateOptions<G extends Game = Game> {
   hosted?: boolean;
 }
 
-type ForRelay = "url" | "token" | "create" | "open" | "invite" | "inviteBase" | "resume" | "offline" | "signal";
+type ForRelay =
+  | "url"
+  | "game"
+  | "token"
+  | "create"
+  | "open"
+  | "invite"
+  | "inviteBase"
+  | "resume"
+  | "offline"
+  | "transport"
+  | "signal";
 
 /** As for `join`. A `link` makes this player's worse than the simulation's. */
 export interface SimulatedJoinOptions<G extends Game = Game> extends Omit<JoinOptions<G>, ForRelay | "rules"> {

@@ -314,7 +314,7 @@ export interface SpawnOptions {
 }
 
 export interface SendOptions {
-  /** `"others"` by default. `"owner"` is for a message on an entity. `null` is the host. */
+  /** `"others"` if it is left out. `"owner"` is for a message on an entity. `null` is the host, and `undefined` is refused. */
   to?: "others" | "all" | "host" | "owner" | Ref | null;
   /** `"reliable"` by default. */
   delivery?: Delivery;

@@ -1,8 +1,7 @@
 //! The object through which a page runs its client.
 
-use baton_internal::client::ForeignRules;
-use baton_internal::script::Offer;
-use baton_internal::{Client, JoinOptions, Transport, Value};
+use baton_internal::client::{ForeignRules, Internals, Offer};
+use baton_internal::{Client, Transport, Value};
 use wasm_bindgen::prelude::*;
 
 use super::commands::perform;
@@ -26,16 +25,17 @@ impl Session {
     /// `rules` is their description, or `null`.
     #[wasm_bindgen(constructor)]
     pub fn new(transport: JsTransport, secret: &[u8], options: &[u8], rules: &[u8]) -> Outcome<Session> {
-        let mut options: JoinOptions = read(options)?;
-        let rules: Option<Offer> = read(rules)?;
-        if let Some(rules) = &rules {
-            options.fields = rules.fields.merged(&options.fields)?;
-        }
-        let mut client = Client::new(options, &read::<String>(secret)?);
-        if let Some(rules) = rules {
-            client.offer_hosting(rules.hz, rules.version, &rules.fingerprint, rules.room);
+        let mut client = Client::from_options(Value::decode(options)?, &read::<String>(secret)?)?;
+        if let Some(offer) = read::<Option<Offer>>(rules)? {
+            client.offer_hosting(offer)?;
         }
         Ok(Self { client, transport, reporter: Reporter::default(), views: Views::default() })
+    }
+
+    /// Goes on over a transport that stands in front of the present one.
+    #[wasm_bindgen(js_name = useTransport)]
+    pub fn use_transport(&mut self, transport: JsTransport) {
+        self.transport = transport;
     }
 
     /// Reads and sends what is due.

@@ -71,6 +71,8 @@ macro_rules! commands {
 commands! {
     |client, now|
 
+    /// What the client will say first.
+    "hello"() -> Fields = Ok(client.hello());
     "stats"() -> Stats = Ok(client.stats());
     /// Whether the game finds a player that it has set up: by this seat's secret if it has `played` with that, or by identity.
     "resumed"(played: bool) -> bool = Ok(client.inherited() || played && client.resumed());
@@ -87,7 +89,7 @@ commands! {
     "spawn"(kind: Name, state: Fields, options: SpawnOptions) -> Id = client.spawn(now, &kind, state, options);
     "despawn"(id: Id) = client.despawn(id);
     /// Sets the fields in `set`, and removes those that `remove` lists.
-    "write"(id: Id, set: Fields, remove: Names, teleport: bool) = write(client, now, id, set, remove, teleport);
+    "write"(id: Id, set: Fields, remove: Names, teleport: bool) = client.change(now, id, set, remove, teleport);
     "add"(id: Id, field: Name, amount: f64) = client.add(now, id, &field, amount);
     /// `patch` has a `field`, and `push` or `set` and `remove`.
     "patch"(id: Id, patch: FieldPatch) = client.apply_patch(now, id, patch);
@@ -119,13 +121,6 @@ commands! {
 
     "input"(command: Value) = client.input(now, command);
     "inputOnce"(command: Fields) = client.input_once(now, command);
-}
-
-fn write(client: &mut Client, now: Millis, id: Id, set: Fields, remove: Names, teleport: bool) -> Result {
-    if teleport || !set.is_empty() || remove.is_empty() {
-        client.change(now, id, set, Vec::new(), teleport)?;
-    }
-    if remove.is_empty() { Ok(()) } else { client.change(now, id, Fields::new(), remove, false) }
 }
 
 struct Arguments<'a> {

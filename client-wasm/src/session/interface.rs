@@ -20,7 +20,7 @@ type Option<T> = T | undefined;
 type Text = string;
 type HeldText = string;
 type Bytes = Uint8Array<ArrayBuffer>;
-type OwnedBytes = Uint8Array;";
+type OwnedBytes = Uint8Array<any>;";
 
 /// An imported type with methods, and the TypeScript interface that its JavaScript class implements.
 macro_rules! interface {

@@ -3,14 +3,14 @@
 use baton_internal::{Millis, Packet, Transport, TransportEvent, transport};
 use wasm_bindgen::prelude::*;
 
-use super::interface::{Bytes, OwnedBytes, Text, interface};
+use super::interface::{OwnedBytes, Text, interface};
 use crate::polled::Polled;
 
 interface! {
     /// A connection that can be opened again and again: a WebSocket, or the offline room.
     JsTransport as "Transport" {
         fn connect(now: f64, room: Option<Text>);
-        fn send(now: f64, message: Bytes, reliable: bool);
+        fn send(now: f64, message: OwnedBytes, reliable: bool);
         fn close(now: f64, code: u16);
         fn poll(now: f64) -> Polled;
         /// The message or the close reason that `poll` announced.
@@ -30,7 +30,8 @@ impl Transport for JsTransport {
     }
 
     fn send(&mut self, now: Millis, packet: Packet) {
-        JsTransport::send(self, now, &packet.bytes, packet.reliable);
+        // A copy, since the transport may keep it, or be in this very module, whose views end when its memory grows.
+        JsTransport::send(self, now, packet.bytes.to_vec(), packet.reliable);
     }
 
     fn close(&mut self, now: Millis, code: u16) {

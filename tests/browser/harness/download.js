@@ -9,7 +9,7 @@ const scratch = fileURLToPath(new URL("../../../target/tmp/", import.meta.url));
 export async function downloadLibrary(relayUrl, modules = ["baton", "baton-predict", "baton-host"]) {
   await mkdir(scratch, { recursive: true });
   const folder = await mkdtemp(`${scratch}library-`);
-  for (const name of [...modules.flatMap((module) => [`${module}.js`, `${module}.wasm`]), "baton-match.js", "baton-rules.js"]) {
+  for (const name of [...modules.flatMap((module) => [`${module}.js`, `${module}.wasm`]), "baton-link.js", "baton-match.js", "baton-rules.js"]) {
     const response = await fetch(`${relayUrl}/${name}`);
     await writeFile(`${folder}/${name}`, Buffer.from(await response.arrayBuffer()));
   }

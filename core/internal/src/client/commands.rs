@@ -55,7 +55,7 @@ impl Client {
 
     pub(super) fn check_seat(&self) -> Result {
         self.check_open()?;
-        let watches = self.connection.hello().options.spectate;
+        let watches = self.connection.hello().own.spectate;
         if watches { Err(Error::new(Code::Authority, "a spectator can only watch")) } else { Ok(()) }
     }
 
@@ -340,9 +340,7 @@ impl Client {
         options: SendOptions,
         timeout: Millis,
     ) -> Result<u64> {
-        if matches!(options.to, Target::Others | Target::All) {
-            return Err(Error::invalid("a call goes to one receiver: the host, an owner or a player"));
-        }
+        options.to.check_for_call()?;
         let (options, call) = (options.delivered(Delivery::Reliable), self.calls.next_number()?);
         let request = self.compose(name, &payload.into(), &options, Some(call))?;
         self.requests.check_backlog(1)?;

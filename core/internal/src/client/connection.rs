@@ -2,11 +2,9 @@
 
 use bytes::Bytes;
 
-use crate::wire::{Claim, Welcome, frame, shared_bytes};
-use crate::{
-    CloseFrame, Code, Encoding, Error, Hello, JoinOptions, LocalTime, Millis, PROTOCOL_VERSION, Result, Transport,
-    TransportEvent,
-};
+use super::greeting::Greeting;
+use crate::wire::{Welcome, frame, greeting, shared_bytes};
+use crate::{CloseFrame, Code, Error, LocalTime, Millis, Result, Transport, TransportEvent};
 
 /// The room sends something every second, so six without a word mean that the link is dead.
 const SILENCE: Millis = 6000.0;
@@ -49,7 +47,7 @@ pub(super) enum Incoming {
 
 /// The way to one seat, over as many of a transport's connections as it takes.
 pub(super) struct Connection {
-    hello: Hello,
+    hello: Greeting,
     stage: Stage,
     /// When the stage ends if nothing is heard.
     deadline: LocalTime,
@@ -69,16 +67,9 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub fn new(options: JoinOptions, secret: &str) -> Self {
-        let claim = Claim {
-            baton: PROTOCOL_VERSION,
-            secret: Some(secret.into()),
-            patches: true,
-            trends: true,
-            ..Claim::default()
-        };
+    pub fn new(hello: Greeting, secret: &str) -> Self {
         Self {
-            hello: Hello { options, encoding: Encoding::Binary, claim },
+            hello,
             stage: Stage::Waiting,
             deadline: LocalTime::ZERO,
             seat: None,
@@ -94,12 +85,12 @@ impl Connection {
         }
     }
 
-    pub fn hello(&self) -> &Hello {
+    pub fn hello(&self) -> &Greeting {
         &self.hello
     }
 
     /// For changes before the first poll.
-    pub fn hello_mut(&mut self) -> &mut Hello {
+    pub fn hello_mut(&mut self) -> &mut Greeting {
         &mut self.hello
     }
 
@@ -133,7 +124,7 @@ impl Connection {
     /// has `received` of the room's events.
     pub fn poll(&mut self, now: LocalTime, transport: &mut dyn Transport, received: u64) -> Option<Incoming> {
         if self.stage == Stage::Waiting && now >= self.deadline {
-            transport.connect(now.millis(), self.hello.options.room.as_deref());
+            transport.connect(now.millis(), self.hello.own.room.as_deref());
             self.enter(Stage::Connecting, now + if self.seat.is_some() { SILENCE } else { JOIN_PATIENCE });
         }
         while matches!(self.stage, Stage::Connecting | Stage::Greeting | Stage::Open) {
@@ -216,7 +207,8 @@ impl Connection {
         claim.client.get_or_insert((now.millis() * 1000.0) as u64 as u32);
         claim.attempt += 1;
         self.greeted_at = now;
-        transport.send(now.millis(), self.hello.encoding.packet(self.hello.encode(), true));
+        let encoding = self.hello.encoding;
+        transport.send(now.millis(), encoding.packet(greeting(encoding, &self.hello.to_fields().into()), true));
         self.enter(Stage::Greeting, self.deadline.max(now + SILENCE));
     }
 
@@ -224,7 +216,7 @@ impl Connection {
         if self.stage != Stage::Open {
             let Some(welcome) = Welcome::decode(self.hello.encoding, &bytes)? else { return Ok(None) };
             self.handshake = now - self.greeted_at;
-            self.hello.options.room = Some(welcome.room.clone());
+            self.hello.own.room = Some(welcome.room.clone());
             // A relay that comes back has the seat for as long as it has the room's checkpoint.
             self.seat = Some((welcome.stream, welcome.seat_kept.max(welcome.checkpoint_kept.unwrap_or(0.0))));
             (self.down_since, self.backoff, self.parts, self.error) = (None, BACKOFF.0, Vec::new(), None);
@@ -270,7 +262,7 @@ fn left() -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Packet;
+    use crate::{Encoding, JoinOptions, Packet};
 
     /// A relay that gives this welcome once, and is out of reach from then on.
     struct Vanishing(Vec<TransportEvent>);
@@ -288,7 +280,8 @@ mod tests {
     fn end(welcome: Option<Welcome>) -> (u32, Code) {
         let answer = |welcome: Welcome| TransportEvent::Message(welcome.encode(Encoding::Binary).into());
         let mut relay = Vanishing(welcome.map_or(Vec::new(), |welcome| vec![answer(welcome), TransportEvent::Open]));
-        let (mut connection, mut now) = (Connection::new(JoinOptions::default(), "secret"), LocalTime::ZERO);
+        let hello = Greeting::new(JoinOptions::default(), "secret");
+        let (mut connection, mut now) = (Connection::new(hello, "secret"), LocalTime::ZERO);
         while !connection.has_ended() {
             if connection.poll(now, &mut relay, 0).is_none() {
                 now = connection.deadline();

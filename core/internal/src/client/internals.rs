@@ -1,10 +1,13 @@
 //! What Baton's own shells and tests need of a client, and games are not promised.
 
-use super::Client;
-use crate::{FieldPatch, Fields, Id, LocalTime, Millis, Name, Result, Update};
+use super::{Client, Greeting};
+use crate::{FieldPatch, Fields, Id, LocalTime, Millis, Name, Result, Update, Value, Wire};
 
 /// The methods of a [`Client`] that `baton-core` leaves out.
-pub trait Internals {
+pub trait Internals: Sized {
+    /// [`Client::new`] with the options in their value form. The room refuses those that are wrong.
+    fn from_options(options: Value, secret: &str) -> Result<Self>;
+
     /// Whether the seat came from an earlier client with the same identity.
     fn inherited(&self) -> bool;
 
@@ -19,6 +22,10 @@ pub trait Internals {
 }
 
 impl Internals for Client {
+    fn from_options(options: Value, secret: &str) -> Result<Self> {
+        Ok(Self::greeting_with(Greeting::with(Wire::from_value(&options)?, options, secret), secret))
+    }
+
     fn inherited(&self) -> bool {
         self.welcome.inherited
     }

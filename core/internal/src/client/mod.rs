@@ -13,6 +13,7 @@ mod easing;
 mod entity;
 mod events;
 mod fractions;
+mod greeting;
 mod host;
 mod inputs;
 mod internals;
@@ -36,6 +37,7 @@ use cues::Cues;
 use events::Events;
 pub use events::{ClientEvent, Miss, Prediction, Stats, Status};
 use fractions::Fractions;
+use greeting::Greeting;
 use host::Host;
 use inputs::Inputs;
 use interpolator::Interpolator;
@@ -45,6 +47,7 @@ use replica::Replica;
 use requests::Requests;
 pub use {
     entity::{Entity, Role},
+    greeting::Offer,
     internals::Internals,
     with_rules::ForeignRules,
 };
@@ -86,8 +89,12 @@ impl Client {
     /// `secret` is the key to the seat: at least 16 characters from a secure random source. A new
     /// client with the same secret takes the seat over, which is how a reloaded page keeps its place.
     pub fn new(options: JoinOptions, secret: &str) -> Self {
+        Self::greeting_with(Greeting::new(options, secret), secret)
+    }
+
+    fn greeting_with(hello: Greeting, secret: &str) -> Self {
         Self {
-            connection: Connection::new(options, secret),
+            connection: Connection::new(hello, secret),
             welcome: Welcome::default(),
             requests: Requests::default(),
             clock: ClockSync::default(),

@@ -216,9 +216,10 @@ impl Outbox {
     pub fn commit(&mut self, id: Id, requests: &mut Requests) {
         let Some((mut update, count)) = self.pending(id) else { return };
         if requests.check_size(&update.to_value()).is_err() {
-            // Each value was checked to fit a message by itself.
+            // Each value was checked to fit a message by itself. Removals go first, since they may make room for it.
             for field in std::mem::take(&mut update.set).into_entries() {
-                let update = Update { set: Fields::listed(vec![field]), remove: Vec::new(), ..update.clone() };
+                let remove = std::mem::take(&mut update.remove);
+                let update = Update { set: Fields::listed(vec![field]), remove, ..update.clone() };
                 requests.push(&Request::Write { update });
             }
         }

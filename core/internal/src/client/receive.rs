@@ -143,7 +143,7 @@ impl Client {
                 for entity in self.replica.entities().filter(|entity| entity.is_local()) {
                     self.outbox.round(entity.id(), fields.kind(entity.kind()));
                 }
-                self.replica.set_schema(fields, &self.connection.hello().options.fields, &mut self.events);
+                self.replica.set_schema(fields, &self.connection.hello().own.fields, &mut self.events);
             }
             Event::Player { player } => self.replica.set_player(player, &mut self.events),
             Event::Left { id, reason } => {

@@ -2,6 +2,7 @@
 
 use super::Client;
 use super::events::{ClientEvent, Status};
+use super::greeting::{Greeting, Offer};
 use super::inputs::Moment;
 use super::predict::Outcome;
 use crate::model::note::Confirmed;
@@ -12,9 +13,8 @@ impl Client {
     /// Predicts with `rules` and offers to host them. Call it before the first `pump`.
     #[cfg(feature = "room")]
     pub fn set_rules(&mut self, rules: impl crate::Rules + Clone + 'static) -> Result {
-        let fields = &mut self.connection.hello_mut().options.fields;
-        *fields = rules.fields().merged(fields)?;
-        self.offer_hosting(rules.hz(), rules.version(), &rules.fingerprint(), rules.room());
+        let (hz, version, fingerprint) = (rules.hz(), rules.version(), rules.fingerprint());
+        self.offer_hosting(Offer { hz, version, fields: rules.fields(), room: rules.room(), fingerprint })?;
         self.predict_with(Box::new(rules.clone()))?;
         self.host_with(Box::new(crate::rules::Runner::new(Box::new(rules))));
         Ok(())
@@ -22,8 +22,8 @@ impl Client {
 
     /// What it will say first, for the queue that it waits in before.
     #[doc(hidden)]
-    pub fn hello(&self) -> &crate::Hello {
-        self.connection.hello()
+    pub fn hello(&self) -> Fields {
+        self.connection.hello().to_fields()
     }
 
     /// Sets the command that each following tick takes. Numbers that are not finite count as 0.
@@ -155,9 +155,9 @@ pub trait ForeignRules {
     #[cfg(feature = "room")]
     fn predict_with(&mut self, rules: Box<dyn crate::Rules>) -> Result;
 
-    /// Tells the room that this client can run rules at `hz` ticks a second; a room that it opens is
-    /// then hosted. Call it before the first `pump`, and put the rules' fields in the join options.
-    fn offer_hosting(&mut self, hz: u32, version: u32, fingerprint: &str, room: crate::RoomOptions);
+    /// Tells the room that this client can run these rules; a room that it opens is then hosted.
+    /// Call it before the first `pump`.
+    fn offer_hosting(&mut self, offer: Offer) -> Result;
 
     /// Supplies what runs the rules. It may come late: see [`wants_host`](Self::wants_host).
     fn host_with(&mut self, hosting: Box<dyn Hosting>);
@@ -178,11 +178,13 @@ impl ForeignRules for Client {
         Ok(())
     }
 
-    fn offer_hosting(&mut self, hz: u32, version: u32, fingerprint: &str, room: crate::RoomOptions) {
-        let claim = &mut self.connection.hello_mut().claim;
+    fn offer_hosting(&mut self, Offer { hz, version, fields, room, fingerprint }: Offer) -> Result {
+        let Greeting { claim, own, .. } = self.connection.hello_mut();
+        own.fields = fields.merged(&own.fields)?;
         // Rules of another version are other rules, whatever their fingerprint.
-        let rules = crate::keyed_id(fingerprint).0 ^ u64::from(version ^ crate::rules::FIRST_VERSION);
+        let rules = crate::keyed_id(&fingerprint).0 ^ u64::from(version ^ crate::rules::FIRST_VERSION);
         (claim.hz, claim.rules, claim.rules_version, claim.rules_room) = (Some(hz), Some(rules), Some(version), room);
+        Ok(())
     }
 
     fn host_with(&mut self, hosting: Box<dyn Hosting>) {

@@ -1,8 +1,8 @@
 //! What is said on a connection that waits in a queue. It is always JSON.
 
 use crate::model::convert::{operations, record, take};
-use crate::wire::Claim;
-use crate::{Code, Error, Fields, Hello, JoinOptions, PROTOCOL_VERSION, Queue, Result, Value, Wire};
+use crate::wire::{Claim, joined_hello};
+use crate::{Code, Error, Fields, JoinOptions, PROTOCOL_VERSION, Queue, Result, Value, Wire};
 
 /// What a hello has if it asks for a place in a queue, and not for a seat.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,17 +24,11 @@ impl QueueRequest {
     /// The whole hello. The join that follows the match must have the same `secret`.
     pub fn to_hello(&self, options: &JoinOptions, secret: &str) -> String {
         let claim = Claim { baton: PROTOCOL_VERSION, secret: Some(secret.into()), ..Claim::default() };
-        self.hello_with(&claim, options)
+        self.hello_of(joined_hello(&[claim.to_value(), options.to_value()]))
     }
 
-    /// The same for a client's whole `join`, which may offer to host rules.
-    pub fn hello_of(&self, join: &Hello) -> String {
-        self.hello_with(&join.claim, &join.options)
-    }
-
-    fn hello_with(&self, claim: &Claim, options: &JoinOptions) -> String {
-        let parts = [claim.to_value(), options.to_value()];
-        let hello: Fields = parts.iter().flat_map(|part| part.as_map().unwrap_or_default()).cloned().collect();
+    /// The same for the whole `hello` of a client's join, which may offer to host rules.
+    pub fn hello_of(&self, hello: Fields) -> String {
         Value::from(hello.with("queue", self.queue.to_value()).with("party", self.party.to_value())).to_json()
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::model::convert::{expected, find_word, record};
 use crate::model::words::words;
-use crate::{Id, Name, Result, Value, Wire};
+use crate::{Error, Id, Name, Result, Value, Wire};
 
 words! {
     /// How hard a message tries to arrive.
@@ -33,6 +33,17 @@ pub enum Target {
     Owner,
     /// One player.
     Player(Id),
+}
+
+impl Target {
+    pub(crate) fn check_for_call(self) -> Result {
+        match self {
+            Self::Others | Self::All => {
+                Err(Error::invalid("a call goes to one receiver: the host, an owner or a player"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Wire for Target {

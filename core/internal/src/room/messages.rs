@@ -16,8 +16,8 @@ pub(super) fn compose(
     call: Option<u64>,
 ) -> Result<Message> {
     check_name("a message name", &name)?;
-    if call.is_some() && matches!(options.to, Target::Others | Target::All) {
-        return Err(Error::invalid("a call goes to one receiver: the host, an owner or a player"));
+    if call.is_some() {
+        options.to.check_for_call()?;
     }
     let authority = match (from, options.entity.filter(|&id| id != SHARED)) {
         (None, _) => true,

@@ -39,18 +39,6 @@ record! {
     }
 }
 
-record! {
-    /// The part of a [`Description`] with which a client offers to host.
-    #[allow(missing_docs, reason = "`Description` has the same fields")]
-    pub struct Offer {
-        pub hz: u32,
-        pub version: u32,
-        pub fields: Schema,
-        pub room: RoomOptions,
-        pub fingerprint: String,
-    }
-}
-
 /// An outcome as one value: `[result]`, or `[null, error]`.
 pub fn pack(outcome: Result<Value>) -> Value {
     outcome.map_or_else(|error| vec![Value::Null, error.to_value()], |value| vec![value]).into()

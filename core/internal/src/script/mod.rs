@@ -21,7 +21,7 @@ mod rules;
 #[cfg(all(test, feature = "room"))]
 mod typescript;
 
-pub use engine::{Description, Offer, Script, pack, unpack};
+pub use engine::{Description, Script, pack, unpack};
 #[cfg(feature = "room")]
 pub use {
     commands::{after_hook, obey},

@@ -193,15 +193,21 @@ impl Hello {
 
     /// The message as a client sends it.
     pub fn encode(&self) -> Vec<u8> {
-        let mut hello = Fields::new();
-        for part in &[self.claim.to_value(), self.options.to_value()] {
-            part.as_map().unwrap_or_default().iter().for_each(|(key, value)| hello.push(key.clone(), value.clone()));
-        }
-        greeting(self.encoding, &hello.into())
+        greeting(self.encoding, &joined_hello(&[self.claim.to_value(), self.options.to_value()]).into())
     }
 }
 
-fn greeting(encoding: Encoding, value: &Value) -> Vec<u8> {
+/// The keys of all `parts`. Of two with the same key, the later counts.
+pub(crate) fn joined_hello(parts: &[Value]) -> Fields {
+    let mut hello = Fields::new();
+    for part in parts {
+        part.as_map().unwrap_or_default().iter().for_each(|(key, value)| drop(hello.put(key, value.clone())));
+    }
+    hello
+}
+
+/// A hello or a welcome as it is sent.
+pub(crate) fn greeting(encoding: Encoding, value: &Value) -> Vec<u8> {
     let mut out = if encoding == Encoding::Binary { vec![BINARY_GREETING] } else { Vec::new() };
     encoding.write(&mut out, value);
     out

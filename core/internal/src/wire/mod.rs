@@ -9,7 +9,7 @@ pub(crate) mod trend;
 #[cfg(feature = "room")]
 mod usual;
 
-pub(crate) use handshake::{Claim, Welcome};
+pub(crate) use handshake::{Claim, Welcome, greeting, joined_hello};
 pub use handshake::{Hello, JoinOptions, PROTOCOL_VERSION, Secret};
 
 use crate::model::value::binary::{self, Reader};
