@@ -45,13 +45,15 @@ func test_no_damaged_frame_is_a_script_error():
 	var random = RandomNumberGenerator.new()
 	random.seed = 7
 	var incoming = preload("res://addons/baton/internal/incoming.gd").new()
+	var undamaged = incoming.get_script().new()
 	var refused_frames = 0
 	for case in with_bytes(JSON.parse_string(FileAccess.get_file_as_string(url))).slice(0, 6):
 		for step in case.steps.filter(func(one): return "receive" in one):
-			check(step.receive[0] >= 64 or incoming.read(step.receive.duplicate()), "it is sound")
+			check(step.receive[0] >= 64 or undamaged.read(step.receive.duplicate()), "it is sound")
+			incoming._slots = undamaged._slots.duplicate(true)
 			for attempt in 10 if step.receive.size() < 2000 else 0:
 				var bytes = step.receive.slice(0, random.randi_range(1, step.receive.size()))
-				bytes[random.randi() % bytes.size()] = random.randi() % (15 if attempt % 2 else 256)
+				bytes[random.randi() % bytes.size()] = random.randi() % (48 if attempt % 2 else 256)
 				refused_frames += 0 if incoming.read(bytes) else 1
 	for flags in 64:
 		check(not incoming.read(PackedByteArray([flags] + [255])), "it ends early")
@@ -100,6 +102,7 @@ func replay(case):
 		session.connection.poll(step.at)
 		trending += session.connection._incoming.trending
 		settle()
+	check(session.connection._incoming._slots, "it was sent events to keep for echoes")
 	session.end(BatonError.new("left", ""))
 	session.events.dispatch()
 	room.free()

@@ -44,9 +44,12 @@ const FIRST_SPAWNED: f64 = ((1u64 << 32) + 2) as f64;
 
 // Tags.
 const INTEGER: u8 = 3;
+const LIST: u8 = 9;
 const OBJECT: u8 = 10;
 const TENTHS: u8 = 11;
 const HUNDREDTHS: u8 = 12;
+const KEEP: u8 = 16;
+const ECHO: u8 = 32;
 const WORD: u8 = 64;
 const ZERO: u8 = 128;
 
@@ -65,6 +68,8 @@ pub struct Session {
     got: u64,
     told: u64,
     parts: Vec<u8>,
+    /// The events that echoes refer to.
+    slots: [Vec<Leaf>; 16],
 }
 
 impl Session {
@@ -87,6 +92,7 @@ impl Session {
             got: 0,
             told: 0,
             parts: Vec::new(),
+            slots: Default::default(),
         }
     }
 
@@ -126,6 +132,20 @@ impl Session {
         frame.push(0);
     }
 
+    fn read_event(&mut self, frame: &mut &[u8]) -> Result<Found> {
+        let mut unkept = Vec::new();
+        let tag = frame.first().copied().filter(|tag| (KEEP..ECHO + 16).contains(tag));
+        let leaves = tag.map_or(&mut unkept, |tag| &mut self.slots[usize::from(tag % 16)]);
+        frame.advance(tag.is_some().into());
+        if tag >= Some(ECHO) {
+            read_echo(frame, leaves)?;
+        } else {
+            leaves.clear();
+            read_value(frame, 0, leaves)?;
+        }
+        Ok(Found::among(leaves))
+    }
+
     fn read_frame(&mut self, mut frame: &[u8], mut seen: Option<&mut Seen>) -> Result<()> {
         let flags = frame.try_get_u8()?;
         self.newest = (varint(&mut frame)?, Instant::now());
@@ -136,8 +156,7 @@ impl Session {
         }
         for section in [EVENTS, LOOSE, UPDATES].into_iter().filter(|section| flags & section != 0) {
             while frame.first() != Some(&0) {
-                let mut found = Found::default();
-                value(&mut frame, &mut found)?;
+                let found = self.read_event(&mut frame)?;
                 self.got += u64::from(section == EVENTS);
                 let bullet = found.id.map(|id| id - FIRST_SPAWNED).filter(|&n| found.spawned && n >= 0.0);
                 let number = if self.load.steers { bullet } else { found.payload };
@@ -211,7 +230,7 @@ impl Dialect for Session {
 
     fn read(&mut self, message: Bytes, seen: Option<&mut Seen>, _: &mut Vec<Message>) -> Result<()> {
         match &*message {
-            [HELLO, OBJECT, _, welcome @ ..] => self.id = Some(read_id(welcome)?),
+            [HELLO, welcome @ ..] => self.id = Some(read_id(welcome)?),
             [MORE, part @ ..] => self.parts.extend(part),
             [LAST, part @ ..] => {
                 let frame = [&std::mem::take(&mut self.parts), part].concat();
@@ -223,14 +242,10 @@ impl Dialect for Session {
     }
 }
 
-fn read_id(mut entries: &[u8]) -> Result<u64> {
-    loop {
-        if let (key, Some(id)) = entry(&mut entries, &mut Found::default())?
-            && key == u64::from(ID)
-        {
-            return Ok(id as u64);
-        }
-    }
+fn read_id(mut welcome: &[u8]) -> Result<u64> {
+    let mut leaves = Vec::new();
+    read_value(&mut welcome, 0, &mut leaves)?;
+    Ok(Found::among(&leaves).id.context("the welcome has no id")? as u64)
 }
 
 /// `x` is each entity's first field.
@@ -245,14 +260,13 @@ fn read_packed(mut bytes: &[u8], seen: &mut Vec<f64>) -> Result<()> {
             mask = varint(&mut bytes)?;
         }
         for index in 0..mask.count_ones() {
-            seen.extend(value(&mut bytes, &mut Found::default())?.filter(|_| index == 0 && mask & 1 == 1));
+            seen.extend(read_leaf(&mut bytes, 0)?.number.filter(|_| index == 0 && mask & 1 == 1));
         }
     }
     Ok(())
 }
 
 /// What an event holds, at any depth, under the keys that matter here.
-#[derive(Default)]
 struct Found {
     id: Option<f64>,
     x: Option<f64>,
@@ -261,37 +275,74 @@ struct Found {
     despawned: bool,
 }
 
-/// Passes over a value, and returns it if it is a whole or a decimal number.
-fn value(bytes: &mut &[u8], found: &mut Found) -> Result<Option<f64>> {
-    let signed = |n: u64| ((n >> 1) as i64 ^ -((n & 1) as i64)) as f64;
-    match bytes.try_get_u8()? {
-        INTEGER => return Ok(Some(signed(varint(bytes)?))),
-        tag @ TENTHS..=14 => return Ok(Some(signed(varint(bytes)?) / 10f64.powi(i32::from(tag - OBJECT)))),
-        tag @ ZERO.. => return Ok(Some((tag - ZERO).into())),
-        DESPAWN => found.despawned = true,
-        0..=2 | 64.. => {}
+impl Found {
+    fn among(leaves: &[Leaf]) -> Self {
+        let last = |key: u64| leaves.iter().rfind(|leaf| leaf.key == key);
+        let number = |key: u64| last(key)?.number;
+        Self {
+            id: number(ID.into()),
+            x: number(X.into()),
+            payload: number(PAYLOAD),
+            spawned: last(SPAWNED).is_some(),
+            despawned: leaves.iter().any(|leaf| leaf.tag == DESPAWN),
+        }
+    }
+}
+
+/// A value that holds no others.
+struct Leaf {
+    /// The first varint of the key that it is under.
+    key: u64,
+    tag: u8,
+    /// If it is a whole or a decimal number.
+    number: Option<f64>,
+}
+
+/// Adds the leaves of a value that is under `key`.
+fn read_value(bytes: &mut &[u8], key: u64, leaves: &mut Vec<Leaf>) -> Result<()> {
+    let Some(&tag @ (LIST | OBJECT)) = bytes.first() else {
+        return read_leaf(bytes, key).map(|leaf| leaves.push(leaf));
+    };
+    bytes.advance(1);
+    for _ in 0..varint(bytes)? {
+        let key = if tag == OBJECT { varint(bytes)? } else { 0 };
+        skip(bytes, if key & 1 == 1 { 0 } else { key >> 1 })?;
+        read_value(bytes, key, leaves)?;
+    }
+    Ok(())
+}
+
+fn read_leaf(bytes: &mut &[u8], key: u64) -> Result<Leaf> {
+    let (tag, mut number) = (bytes.try_get_u8()?, None);
+    match tag {
+        INTEGER => number = Some(signed(bytes)?),
+        TENTHS..=14 => number = Some(signed(bytes)? / 10f64.powi(i32::from(tag - OBJECT))),
+        ZERO.. => number = Some((tag - ZERO).into()),
+        0..=2 | WORD.. => {}
         5 => skip(bytes, 4)?,
         6 => skip(bytes, 8)?,
         7 | 8 => varint(bytes).and_then(|length| skip(bytes, length))?,
-        9 => (0..varint(bytes)?).try_for_each(|_| value(bytes, found).map(drop))?,
-        OBJECT => (0..varint(bytes)?).try_for_each(|_| entry(bytes, found).map(drop))?,
-        tag => bail!("unexpected tag {tag}"),
+        _ => bail!("unexpected tag {tag}"),
     }
-    Ok(None)
+    Ok(Leaf { key, tag, number })
 }
 
-fn entry(bytes: &mut &[u8], found: &mut Found) -> Result<(u64, Option<f64>)> {
-    let key = varint(bytes)?;
-    skip(bytes, if key & 1 == 1 { 0 } else { key >> 1 })?;
-    let number = value(bytes, found)?;
-    match key {
-        PAYLOAD => found.payload = number,
-        SPAWNED => found.spawned = true,
-        _ if key == u64::from(ID) => found.id = number,
-        _ if key == u64::from(X) => found.x = number,
-        _ => {}
+fn read_echo(bytes: &mut &[u8], leaves: &mut [Leaf]) -> Result<()> {
+    for four in leaves.chunks_mut(4) {
+        let codes = bytes.try_get_u8()?;
+        for (place, leaf) in four.iter_mut().enumerate() {
+            match codes >> (2 * place) & 3 {
+                0 => {}
+                1 => leaf.number = Some(leaf.number.context("an echo adds to what is no number")? + signed(bytes)?),
+                _ => *leaf = read_leaf(bytes, leaf.key)?,
+            }
+        }
     }
-    Ok((key, number))
+    Ok(())
+}
+
+fn signed(bytes: &mut &[u8]) -> Result<f64> {
+    varint(bytes).map(|n| ((n >> 1) as i64 ^ -((n & 1) as i64)) as f64)
 }
 
 fn skip(bytes: &mut &[u8], length: u64) -> Result<()> {

@@ -102,3 +102,27 @@ fn a_peer_that_stops_reading_gets_the_present_when_it_reads_again() {
     sim.run(100.0);
     assert_eq!(sim.seen_by(bo, id, "x"), Some(3999.into()));
 }
+
+#[test]
+fn events_of_one_form_take_a_few_bytes_each_and_outlast_a_cut() {
+    let mut sim = Sim::new(Network::default(), 9);
+    let (ann, bo) = (sim.join("ann"), sim.join("bo"));
+    sim.settle();
+    let (before, mut heard) = (sim.client(bo).stats().bytes_in, Vec::new());
+    let hit =
+        |n: u32| Value::from(fields! { "damage" => n, "weapon" => "crossbow", "critical" => n.is_multiple_of(7) });
+    for n in 0..1000 {
+        crate::support::send(&mut sim, ann, "hit", hit(n), Default::default());
+        if n % 50 == 49 {
+            sim.run(100.0);
+        }
+        if n == 500 {
+            sim.cut(bo);
+        }
+    }
+    sim.settle();
+    heard.extend(crate::support::payloads(&mut sim, bo));
+    assert_eq!(heard, (0..1000).map(hit).collect::<Vec<_>>());
+    let bytes = sim.client(bo).stats().bytes_in - before;
+    assert!(bytes < 7 * 1000, "{bytes}");
+}

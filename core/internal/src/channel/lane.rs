@@ -54,6 +54,9 @@ pub(crate) struct Lane {
     backlog: usize,
     /// The bytes of all the events that the other end has counted.
     acked_bytes: usize,
+    /// There while the connection takes echoes.
+    #[cfg(feature = "room")]
+    pub echoing: Option<crate::wire::echoing::Echoing>,
 }
 
 impl Lane {
@@ -151,8 +154,13 @@ impl Lane {
             if !frame.fits(encoded.len(), limit) {
                 break;
             }
-            frame.push(Section::Events, &encoded);
             (self.sent, self.sent_bytes) = (self.sent + 1, self.sent_bytes + event.bytes.len());
+            #[cfg(feature = "room")]
+            if let Some(echoing) = &mut self.echoing {
+                frame.push_echoing(echoing, &event.bytes);
+                continue;
+            }
+            frame.push(Section::Events, &encoded);
         }
     }
 }

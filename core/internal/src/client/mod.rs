@@ -54,6 +54,7 @@ pub use {
 
 use crate::store::FieldLimits;
 use crate::wire::Welcome;
+use crate::wire::echo::Slots;
 use crate::{
     Code, Encoding, Error, Fields, Id, JoinOptions, LocalTime, Millis, PLAYER_KIND, Player, RoomInfo, SHARED, Transport,
 };
@@ -68,6 +69,7 @@ pub struct Client {
     /// The last welcome. Its `spawned` counts on as this client spawns.
     welcome: Welcome,
     requests: Requests,
+    slots: Slots,
     clock: ClockSync,
     replica: Replica,
     outbox: Outbox,
@@ -97,6 +99,7 @@ impl Client {
             connection: Connection::new(hello, secret),
             welcome: Welcome::default(),
             requests: Requests::default(),
+            slots: Slots::default(),
             clock: ClockSync::default(),
             replica: Replica::new(),
             outbox: Outbox::default(),

@@ -382,7 +382,7 @@ mod tests {
     fn sent_state(outbox: &mut Outbox, requests: &mut Requests, now: Millis) -> Vec<Fields> {
         let mut updates = Vec::new();
         let mut read =
-            |packet: Packet| updates.extend(Frame::decode(Encoding::Binary, &packet.bytes, 8).unwrap().updates);
+            |packet: Packet| updates.extend(Frame::decode(Encoding::Binary, &packet.bytes, 8, None).unwrap().updates);
         outbox.flush(LocalTime::at(now), requests, &mut read);
         updates.into_iter().map(|update| update.set).collect()
     }

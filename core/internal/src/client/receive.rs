@@ -96,7 +96,7 @@ impl Client {
 
     fn on_frame(&mut self, now: LocalTime, bytes: &[u8]) -> Result {
         let channel = &mut self.requests.channel;
-        let frame = Frame::decode(channel.encoding(), bytes, MAX_LEVELS)?;
+        let frame = Frame::decode(channel.encoding(), bytes, MAX_LEVELS, Some(&mut self.slots))?;
         let (number, time) = (frame.header.n, clock::claimed(frame.header.time.unwrap_or(0) as f64));
         let mut receipts = Receipts::default();
         let newest = channel.receive(now, &frame.header, (!frame.is_empty()).then_some(bytes.len()), &mut receipts);

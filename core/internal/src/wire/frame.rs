@@ -7,13 +7,14 @@
 //! flags    u8: 1 ack, 2 missed, 4 got, 8 events, 16 loose, 32 updates, 64 lossy, 128 trending
 //! n, time  varints
 //! ack, held | missed | got           varints, each if its flag is set
-//! events | loose | updates           values ended by a 0 byte, each if its flag is set
+//! events | loose | updates           values ended by a 0 byte, each if its flag is set (see `echo` too)
 //! trending                           varint, if its flag is set (see `trend`)
 //! packed updates                     to the end (see `packed`)
 //! ```
 //!
 //! A frame that is too large travels in parts: `0xFE` and some bytes, then `0xFF` and the last ones.
 
+use super::echo::Slots;
 use super::{Encoding, WORDS};
 use crate::model::convert::{record, take};
 use crate::model::value::binary::{Reader, malformed, write_varint};
@@ -77,7 +78,8 @@ pub(crate) struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub fn decode(encoding: Encoding, bytes: &'a [u8], levels: usize) -> Result<Self> {
+    /// Only a client has `slots`.
+    pub fn decode(encoding: Encoding, bytes: &'a [u8], levels: usize, mut slots: Option<&mut Slots>) -> Result<Self> {
         if encoding != Encoding::Binary {
             let value = encoding.decode(bytes, levels)?;
             let [events, loose, updates] = SECTIONS;
@@ -111,13 +113,14 @@ impl<'a> Frame<'a> {
         };
         let mut frame = Self { header, ..Self::default() };
         let lists = [(8, &mut frame.events), (16, &mut frame.loose)];
-        for (_flag, list) in lists.into_iter().filter(|(flag, _)| flags & flag != 0) {
+        for (flag, list) in lists.into_iter().filter(|(flag, _)| flags & flag != 0) {
             #[cfg(feature = "room")]
-            if _flag == 16 {
+            if flag == 16 {
                 frame.inputs.extend(std::iter::from_fn(|| super::usual::input(&mut reader)));
             }
             loop {
-                match reader.value()? {
+                let slots = slots.as_deref_mut().filter(|_| flag == 8);
+                match if let Some(slots) = slots { slots.read(&mut reader) } else { reader.value() }? {
                     Value::Null => break,
                     item => list.push(item),
                 }
@@ -178,6 +181,12 @@ impl FrameWriter {
             list.push(b',');
         }
         list.extend_from_slice(encoded);
+    }
+
+    /// Adds a binary event in the shortest form that it has.
+    #[cfg(feature = "room")]
+    pub fn push_echoing(&mut self, echoing: &mut super::echoing::Echoing, event: &std::sync::Arc<[u8]>) {
+        echoing.write(event, &mut self.sections[Section::Events as usize]);
     }
 
     pub fn finish(self, header: &Header) -> Vec<u8> {

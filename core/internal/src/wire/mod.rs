@@ -1,6 +1,9 @@
 //! The session protocol: one set of messages in two encodings. `docs/protocol.md` is its specification.
 
 pub(crate) mod close;
+pub(crate) mod echo;
+#[cfg(feature = "room")]
+pub(crate) mod echoing;
 pub(crate) mod events;
 pub(crate) mod frame;
 mod handshake;

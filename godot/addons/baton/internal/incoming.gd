@@ -1,4 +1,4 @@
-extends "reader.gd"
+extends "echoes.gd"
 ## One frame from the room. After [method read], the bytes that are left are its packed updates.
 
 const Frame := preload("frame.gd")
@@ -44,7 +44,7 @@ func read(message: PackedByteArray) -> bool:
 func _section() -> Array:
 	var items := []
 	while at < end and bytes[at]:
-		var item: Variant = value()
+		var item: Variant = event()
 		if item is not Dictionary:
 			fail()
 		items.append(item)

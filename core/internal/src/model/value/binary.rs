@@ -11,6 +11,7 @@
 //! 9 list          varint count, values
 //! 10 object       varint count, then a key and a value each
 //! 11..=14 decimal zigzag varint, to be divided by 10, 100, 1000 or 10000
+//! 16..=47         only in a frame's events: see `wire::echo`
 //! 64..=127        the word with index tag - 64
 //! 128..=255       the integer tag - 128
 //!
@@ -57,7 +58,7 @@ fn write_tagged(out: &mut Vec<u8>, tag: u8, n: u64) {
     write_varint(out, n);
 }
 
-fn zigzag(n: i64) -> u64 {
+pub(crate) fn zigzag(n: i64) -> u64 {
     (n << 1 ^ n >> 63) as u64
 }
 
@@ -171,7 +172,7 @@ impl<'a> Reader<'a> {
         Err(malformed(if self.bytes.len() < 10 { "it ends early" } else { "a varint is too long" }))
     }
 
-    fn signed(&mut self) -> Result<i64> {
+    pub fn signed(&mut self) -> Result<i64> {
         let n = self.varint()?;
         Ok((n >> 1) as i64 ^ -((n & 1) as i64))
     }
@@ -215,6 +216,11 @@ impl<'a> Reader<'a> {
         self.nested(self.levels)
     }
 
+    /// A value that is no list and no object.
+    pub fn leaf(&mut self) -> Result<Value> {
+        self.nested(0)
+    }
+
     fn nested(&mut self, left: usize) -> Result<Value> {
         let finite = |n: f64| if n.is_finite() { Ok(n.into()) } else { Err(not_finite()) };
         Ok(match self.byte()? {
@@ -240,5 +246,52 @@ impl<'a> Reader<'a> {
             tag @ SMALL.. => Value::Int((tag - SMALL).into()),
             _ => return Err(malformed("unknown tag")),
         })
+    }
+}
+
+/// The start of a value.
+#[cfg(feature = "room")]
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Token<'a> {
+    /// All the bytes of a value that holds no others.
+    Leaf(&'a [u8]),
+    /// With the number of items or entries that follow.
+    List(u64),
+    Object(u64),
+}
+
+/// Passing over values without making them.
+#[cfg(feature = "room")]
+impl<'a> Reader<'a> {
+    pub fn token(&mut self) -> Option<Token<'a>> {
+        let start = self.bytes;
+        let length = match self.byte().ok()? {
+            9 => return self.varint().ok().map(Token::List),
+            10 => return self.varint().ok().map(Token::Object),
+            3 | 4 | DECIMAL..15 => self.varint().map(|_| 0).ok()?,
+            5 => 4,
+            6 => 8,
+            7 | 8 => self.varint().ok()?,
+            _ => 0,
+        };
+        self.skip(start, length).map(Token::Leaf)
+    }
+
+    pub fn encoded_key(&mut self) -> Option<&'a [u8]> {
+        let (start, key) = (self.bytes, self.varint().ok()?);
+        self.skip(start, if key & 1 == 1 { 0 } else { key >> 1 })
+    }
+
+    /// If a whole number starts here that fits an `i64`, that number.
+    pub fn integer(&mut self) -> Option<i64> {
+        match self.byte().ok()? {
+            3 => self.signed().ok(),
+            tag => tag.checked_sub(SMALL).map(i64::from),
+        }
+    }
+
+    /// Passes over `length` bytes, and returns all that has been read since `start`.
+    fn skip(&mut self, start: &'a [u8], length: u64) -> Option<&'a [u8]> {
+        self.take(length).ok().map(|_| &start[..start.len() - self.bytes.len()])
     }
 }

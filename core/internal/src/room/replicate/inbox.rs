@@ -50,7 +50,7 @@ impl<'a> Requests<'a> {
         // The error gives the limit on a game's values, not the one that allows for the frame around them.
         let too_deep = |error: Error| if error.code == Code::Limit { too_deep(nesting) } else { error };
         let Frame { header, events, inputs, loose, updates, trending, packed } =
-            Frame::decode(encoding, bytes, nesting + ENVELOPE_LEVELS).map_err(too_deep)?;
+            Frame::decode(encoding, bytes, nesting + ENVELOPE_LEVELS, None).map_err(too_deep)?;
         if !packed.is_empty() || trending > 0 {
             return Err(malformed("bytes after the frame"));
         }

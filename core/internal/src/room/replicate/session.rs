@@ -10,7 +10,7 @@ use crate::model::time::RoomClock;
 use crate::room::bucket::Bucket;
 use crate::room::connections::ConnId;
 use crate::room::formats::checkpoint::SavedSession;
-
+use crate::wire::echoing::Echoing;
 use crate::wire::events::Event;
 use crate::wire::frame::{self, FRAME_BYTES, FrameWriter, Header, PACKET_OVERHEAD, Section};
 use crate::{Code, Encoding, Error, Hello, Id, Limits, Millis, Packet, Result, RoomTime, Wire};
@@ -106,6 +106,8 @@ impl Session {
 
     pub fn connect(&mut self, now: RoomTime, connection: ConnId, hello: &Hello, lossy: bool, got: u64) {
         self.channel.reconnect(now, hello.encoding, lossy, got);
+        let takes_echoes = hello.claim.trends && hello.encoding == Encoding::Binary;
+        self.channel.lane_mut().echoing = takes_echoes.then(Echoing::default);
         (self.takes_patches, self.takes_trends) = (hello.claim.patches, hello.claim.trends);
         (self.connection, self.listed, self.attempt) =
             (Some(connection), false, (hello.claim.client, hello.claim.attempt));
