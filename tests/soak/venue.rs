@@ -17,6 +17,10 @@ use crate::{league, throng};
 /// is a leak. A seat still outlasts the longest mishap.
 const BOUNDS: &str = "--history 20 --max-history-bytes 2097152 --max-record-bytes 33554432 --keep-seat 15000";
 
+/// By default glibc keeps the most that each of its arenas has ever held, so every rare flood on another thread adds a
+/// step. With one arena, and large blocks given back at once, resident memory follows what is in use.
+const MEMORY_IN_USE: [(&str, &str); 2] = [("MALLOC_ARENA_MAX", "1"), ("MALLOC_MMAP_THRESHOLD_", "131072")];
+
 pub struct Venue {
     pub relay: Relay,
     pub tally: Tally,
@@ -44,7 +48,8 @@ impl Venue {
                 .args(webtransport)
                 .args(league::FLAGS)
                 .args(BOUNDS.split(' '))
-                .args(["--port", "0"]),
+                .args(["--port", "0"])
+                .envs(MEMORY_IN_USE),
         );
         let (enet, psnl) = (relay.gateway("ENet").await, relay.gateway("PSNL").await);
         Self { relay, tally: Tally::default(), quic, enet, psnl, udp, recordings, _state: state }

@@ -8,8 +8,7 @@ use tokio::time::{interval, sleep};
 use crate::league::PARTIES;
 use crate::support::{PATIENCE, Relay};
 
-/// How much the late window may exceed the early one. The number of players wanders, and the allocator keeps the
-/// most that each of its threads has ever needed.
+/// How much the late window may exceed the early one. The number of players wanders.
 const GROWTH: f64 = 0.15;
 /// In seconds. A fifth of the shortest run is over twice as long as the throng is ever away.
 const WARM_UP: usize = 90;

@@ -113,7 +113,7 @@ async fn while_postgres_is_down_play_goes_on_joins_are_refused_and_nothing_is_lo
     postgres.kill();
     let (refusal, ()) = tokio::join!(relay.refusal(as_player("bo", "den")), plays_unsaved(&relay, &mut ann));
     assert!(refusal.code == Code::Refused && refusal.message.contains("saved data"), "{refusal}");
-    assert_eq!(relay.get("/ready").await["ready"], false);
+    relay.get_when("/ready", |answer| answer["ready"] == false).await;
     // The room ends before the database is back.
     drop(ann);
     relay.get_when("/health", |health| health["connections"] == 0).await;

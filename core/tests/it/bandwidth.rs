@@ -1,9 +1,9 @@
 //! What goes first on a link that cannot carry everything. The figures come from `examples/bandwidth`.
 
 use baton_internal::sim::{Network, Sim};
-use baton_internal::{ClientEvent, Encoding, JoinOptions, SpawnOptions, fields};
+use baton_internal::{ClientEvent, Encoding, JoinOptions, SpawnOptions, Value, fields};
 
-use crate::support::with;
+use crate::support::{payloads, send, with};
 
 #[path = "../../examples/bandwidth/scenes.rs"]
 mod scenes;
@@ -108,11 +108,11 @@ fn events_of_one_form_take_a_few_bytes_each_and_outlast_a_cut() {
     let mut sim = Sim::new(Network::default(), 9);
     let (ann, bo) = (sim.join("ann"), sim.join("bo"));
     sim.settle();
-    let (before, mut heard) = (sim.client(bo).stats().bytes_in, Vec::new());
+    let before = sim.client(bo).stats().bytes_in;
     let hit =
         |n: u32| Value::from(fields! { "damage" => n, "weapon" => "crossbow", "critical" => n.is_multiple_of(7) });
     for n in 0..1000 {
-        crate::support::send(&mut sim, ann, "hit", hit(n), Default::default());
+        send(&mut sim, ann, "hit", hit(n), Default::default());
         if n % 50 == 49 {
             sim.run(100.0);
         }
@@ -121,8 +121,8 @@ fn events_of_one_form_take_a_few_bytes_each_and_outlast_a_cut() {
         }
     }
     sim.settle();
-    heard.extend(crate::support::payloads(&mut sim, bo));
-    assert_eq!(heard, (0..1000).map(hit).collect::<Vec<_>>());
+
+    assert_eq!(payloads(&mut sim, bo), (0..1000).map(hit).collect::<Vec<_>>());
     let bytes = sim.client(bo).stats().bytes_in - before;
     assert!(bytes < 7 * 1000, "{bytes}");
 }

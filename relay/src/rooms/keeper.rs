@@ -19,7 +19,7 @@ use tracing::{error, info, info_span, warn};
 
 use super::handle::{Command, Commands};
 use super::joining::Refusal;
-use super::saver::{LAST_TRIES, SOON, THRIFT};
+use super::saver::{LAST_TRIES, SOON, with_rest};
 use crate::metrics::{Flag, Metrics};
 use crate::names::{GameName, RoomName};
 use crate::storage::{
@@ -300,9 +300,8 @@ impl Keeper {
         let save = match self.unconfirmed.clone() {
             Some(save) => save,
             None => {
-                let started = Instant::now();
-                let save = Arc::new(self.make(room, now, Occasion::Playing));
-                let rest = (started.elapsed().as_secs_f64() * 1000.0 * THRIFT).min(self.lasting.lifetime / 2.0);
+                let (save, rest) = with_rest(|| Arc::new(self.make(room, now, Occasion::Playing)));
+                let rest = rest.min(self.lasting.lifetime / 2.0);
                 self.not_before = (now + rest.max(SOON.1), now + rest.min(LONGEST_REST));
                 self.save_at = now + rest.max(self.lasting.interval);
                 self.unconfirmed.insert(save).clone()

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use baton_internal::{Millis, Result, Room};
 use bytes::Bytes;
+use cpu_time::ThreadTime;
 use futures_util::future::OptionFuture;
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
@@ -21,7 +22,7 @@ use crate::storage::{Claim, Lease, Storage, Unavailable, Write, log_set_aside};
 /// This is how long it waits for the next one, and the least gap between two saves for that reason.
 pub(super) const SOON: (Millis, Millis) = (100.0, 1000.0);
 /// A room waits this many times as long as its checkpoint took to make, so that they cost it at most 2%.
-pub(super) const THRIFT: f64 = 50.0;
+const THRIFT: f64 = 50.0;
 /// How long a relay that is stopping keeps trying to save a room, and its wait between tries.
 pub(super) const LAST_TRIES: (Duration, Duration) = (Duration::from_secs(3), Duration::from_millis(250));
 /// No room makes a checkpoint while this many bytes of others wait to be written. All rooms save at once when a
@@ -193,9 +194,7 @@ impl Saver {
             self.save_at = now + SOON.0;
             return;
         }
-        let started = Instant::now();
-        let write = self.checkpoints.make(room, now, self.in_database);
-        let rest = started.elapsed().as_secs_f64() * 1000.0 * THRIFT;
+        let (write, rest) = with_rest(|| self.checkpoints.make(room, now, self.in_database));
         (self.save_at, self.not_before) = (now + interval.max(rest.min(lifetime / 2.0)), now + SOON.1.max(rest));
         match write {
             Write::Replace(_) => self.stored = true,
@@ -265,6 +264,12 @@ impl Saver {
             }
         }
     }
+}
+
+/// Makes a checkpoint, and says how long to rest after it. A stall of the process is not the checkpoint's cost.
+pub(super) fn with_rest<T>(make: impl FnOnce() -> T) -> (T, Millis) {
+    let (started, made) = (ThreadTime::now(), make());
+    (made, started.elapsed().as_secs_f64() * 1000.0 * THRIFT)
 }
 
 #[cfg(test)]
