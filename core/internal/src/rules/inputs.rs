@@ -10,7 +10,8 @@
 //! A command that names no tick is one step. Each tick earns one credit and each step costs one, so flooding or a fast
 //! clock gains nothing, and a missing step is waited for.
 //!
-//! In each case a player who has been silent for a second takes steps with no input, so that nobody stops time.
+//! In each case a player who has been silent for a second takes steps with no input, so that nobody stops time. So does
+//! one who has fallen two seconds behind in some other way, such as by skipping ticks.
 
 use std::collections::VecDeque;
 
@@ -21,6 +22,9 @@ use crate::{Fields, Millis, RoomTime, Value};
 
 /// A command is held for this long with no other behind it, and unused credit is kept for as long.
 const SILENCE: Millis = 1000.0;
+
+/// An honest page skips a tick now and then, so one in so many may go without a step.
+const FORGIVEN: u64 = 10;
 
 /// Steps that have been more than the credit for this long would stay so, and delay all later ones for good.
 const STANDING: Millis = 400.0;
@@ -44,6 +48,8 @@ pub(super) struct InputQueue {
     taken: Option<u64>,
     /// Whether it has given a real command yet. From then on its time never stands still.
     commanded: bool,
+    /// How many fewer steps than ticks it has taken since, less those that have been forgiven.
+    behind: u64,
 
     /// Whether its commands name ticks.
     holds: bool,
@@ -108,22 +114,13 @@ impl InputQueue {
             return;
         }
         if command.tick.is_some() != self.holds {
-            self.switch(command.paced);
+            let Self { taken, commanded, behind, .. } = *self;
+            let (holds, stepped) = (!self.holds, taken.unwrap_or(0));
+            *self = Self { holds, paced: holds && command.paced, taken, commanded, behind, stepped, ..Self::default() };
         }
         self.last = command.seq;
         self.queue.drain(..self.queue.len().saturating_sub(ticks(INPUT_BACKLOG, hz) as usize));
         self.queue.push_back((command, now));
-    }
-
-    /// Goes from commands that name ticks to steps, or back. The steps that the player is behind by carry over, or
-    /// switching again and again would put them off for ever.
-    fn switch(&mut self, paced: bool) {
-        let (holds, taken, commanded) = (!self.holds, self.taken, self.commanded);
-        let tick = taken.unwrap_or(0);
-        let behind = if holds { self.credit } else { tick.saturating_sub(self.stepped) };
-        let behind = if commanded { behind } else { 0 };
-        let (stepped, credit) = (tick.saturating_sub(behind), behind);
-        *self = Self { holds, paced: holds && paced, taken, commanded, stepped, credit, ..Self::default() };
     }
 
     /// Whether command number `seq` is the one after the last that was queued.
@@ -157,7 +154,7 @@ impl InputQueue {
             self.owed_until = now + SILENCE;
         }
         let kept = ticks(if now < self.owed_until { INPUT_BACKLOG } else { SILENCE }, hz);
-        let turns = if self.holds {
+        let mut turns = if self.holds {
             self.take_ticks(tick, missed.min(ticks(INPUT_BACKLOG, hz)), kept, hz)
         } else if self.last > 0 {
             self.take_steps(now, 1 + missed, kept, hz)
@@ -165,6 +162,11 @@ impl InputQueue {
             Vec::new()
         };
         self.commanded |= turns.iter().any(|turn| !turn.idle);
+        if self.commanded {
+            let (most, due) = (kept + ticks(SILENCE, hz), u64::from(!tick.is_multiple_of(FORGIVEN)));
+            turns.extend((turns.is_empty() && self.behind >= most).then(Turn::idle));
+            self.behind = (self.behind + due).saturating_sub(turns.len() as u64).min(most);
+        }
         turns
     }
 
@@ -303,7 +305,7 @@ mod tests {
     }
 
     #[test]
-    fn no_order_of_commands_stops_a_players_time_or_hastens_it() {
+    fn no_order_of_commands_hastens_a_players_time_or_slows_it_by_over_a_tenth() {
         for seed in 0..200 {
             let (mut queue, mut random, mut seq) = (InputQueue::default(), fastrand::Rng::with_seed(seed), 1);
             let real = Value::from(fields! { "dx" => 1 });
@@ -321,7 +323,8 @@ mod tests {
                 }
                 assert!(steps as u64 <= tick - 99, "seed {seed}: {steps} steps by tick {tick}");
             }
-            assert!(steps >= 280, "seed {seed}: {steps} steps in 300 ticks");
+            // It may end two seconds behind.
+            assert!(steps >= 250, "seed {seed}: {steps} steps in 300 ticks");
         }
     }
 }
