@@ -25,5 +25,6 @@ export const INSIDE = 2;
 export const SHARED = 0;
 export const WORLD_STATE = 4294967296;
 
-// The id of a player's saved data is the player's plus this.
+// The id of a player's saved data is the player's plus this, and its kind is the next.
 export const SAVED = 2147483648;
+export const SAVED_KIND = "$saved";

@@ -1,7 +1,7 @@
 // The script's copy of the world. It outlives a hook: the core sends what has changed, and is sent what a hook assigns.
 // core/internal/src/script/boundary.rs lists what crosses.
 
-import { COMMANDS, UPDATES, WORLD_STATE } from "./boundary.js";
+import { COMMANDS, SAVED_KIND, UPDATES, WORLD_STATE } from "./boundary.js";
 import { BatonError, fromCore } from "./errors.js";
 import { storable } from "./storable.js";
 import { TrackedState } from "./tracked.js";
@@ -159,7 +159,7 @@ export class Mirror {
     }
     failures?.forEach((error, id) => {
       // Saved data is never left out, since the rest of the hook may be the other half of a trade.
-      if (this.entry(/** @type {number} */ (id))?.kind === "$saved") throw error;
+      if (this.entry(/** @type {number} */ (id))?.kind === SAVED_KIND) throw error;
       this.refuse(error);
     });
   }
@@ -222,7 +222,7 @@ export class Mirror {
       const unstored = { states: this.#changed, numbers: this.#numbers };
       const state = new TrackedState(
         id,
-        id === WORLD_STATE ? "world.state" : kind === "$saved" ? "player.saved" : kind,
+        id === WORLD_STATE ? "world.state" : kind === SAVED_KIND ? "player.saved" : kind,
         unstored,
       );
       entry = { kind, key, owner, parent, constrained, state, seat: NO_SEAT, gone: true, entity: null };

@@ -3,14 +3,11 @@
 // All waiting events are applied before the game hears of any, so a listener always reads a room
 // that is consistent and at least as new as its event.
 
-import { SHARED } from "./boundary.js";
+import { SAVED_KIND, SHARED } from "./boundary.js";
 import { decode, encode, Reader } from "./codec.js";
 import { attempt, Emitter } from "./emitter.js";
 import { fromCore } from "./errors.js";
 import { put } from "./fields.js";
-
-/** The kind of the entity that holds this player's saved data. A game sees only its fields. */
-const SAVED_KIND = "$saved";
 
 /**
  * @typedef {Record<string, any>} Values

@@ -1,7 +1,7 @@
 // The `world` that a rules.js sees, in a browser and in the relay's QuickJS alike, so it uses nothing
 // but the language. types.d.ts documents each member.
 
-import { REMOVE, SAVED, SET, SHARED, WORLD_STATE } from "./boundary.js";
+import { REMOVE, SAVED, SAVED_KIND, SET, SHARED, WORLD_STATE } from "./boundary.js";
 import {
   checkKeys,
   expectText,
@@ -162,6 +162,7 @@ class Entity {
 
   /** @type {EntityApi["giveTo"]} */
   giveTo(player) {
+    if (player === undefined) throw new TypeError("giveTo takes a player, or null for nobody.");
     this.#mirror.commands.give(this.id, idOf(player));
   }
 
@@ -374,7 +375,7 @@ class World {
   entity(id) {
     // The id may come from a player's message.
     const entry = id === WORLD_STATE ? undefined : this.#mirror.entry(id);
-    return entry && !entry.gone && !entry.seat.spectator && entry.kind !== "$saved" ? entry.entity : null;
+    return entry && !entry.gone && !entry.seat.spectator && entry.kind !== SAVED_KIND ? entry.entity : null;
   }
 
   /** @type {WorldApi["spawn"]} */

@@ -290,8 +290,11 @@ fn the_sample_of_version_1_still_loads_and_resumes() {
     assert_eq!((room.info().name.as_str(), room.time(0.0)), ("sample", 1234.0));
     let ball = room.entity(keyed_id("ball")).unwrap();
     assert_eq!((ball.state.number("x"), ball.owner), (1.5, room.players().next().map(|player| player.id)));
-    assert_eq!(room.admits(&hello(r#""password": "wrong""#)).unwrap_err().code, Code::Password);
-    room.admits(&hello(&format!(r#""password": "{PASSWORD}""#))).unwrap();
+    let join = |password: &str| {
+        let mut copy = Room::restore(0.0, &sample("1"), RoomConfig::default(), None, 1).unwrap();
+        copy.connect(0.0, &hello(&format!(r#""password": "{password}""#)), Default::default()).map(drop)
+    };
+    assert_eq!((join("wrong").unwrap_err().code, join(PASSWORD)), (Code::Password, Ok(())));
     let resume = hello(&format!(r#""secret": "{SECRET}", "got": 6, "stream": 150481022593718"#));
     room.connect(0.0, &resume, Default::default()).unwrap();
     let sent = sent(&mut room, 0.0);

@@ -330,7 +330,8 @@ fn a_hosted_room_has_one_set_of_rules() {
     other.fingerprint = "other".to_owned();
     assert_eq!(join(&mut sim, Some(&other), false).unwrap_err().code, Code::Version);
     let unnamed = baton_internal::Hello::decode(br#"{"baton":1,"hz":30}"#).unwrap();
-    assert!(sim.whole_room().admits(&unnamed).unwrap_err().message.contains("rebuild"));
+    let now = sim.now();
+    assert!(sim.room_mut().connect(now, &unnamed, Default::default()).unwrap_err().message.contains("rebuild"));
 
     let mut sim = Sim::new(Default::default(), 1);
     join(&mut sim, None, false).unwrap();

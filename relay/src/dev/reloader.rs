@@ -70,8 +70,8 @@ impl Work {
     fn run(&mut self, mut folders: Folders, woken: &Receiver<()>, reset: &AtomicBool) {
         loop {
             let files: Vec<_> = self.games.iter().flat_map(RulesFile::files).chain(self.pages.files()).collect();
-            if !folders.cover(&files) && woken.recv().is_err() {
-                return;
+            if !folders.cover(&files) {
+                woken.recv().expect("`folders` has a sender");
             }
             sleep(PAUSE);
             let (rules_saved, pages_saved) = self.await_saves();

@@ -54,6 +54,6 @@ export function setHidden(page, hidden) {
     if (!hidden) for (const call of held.splice(0)) call();
     document.dispatchEvent(new Event("visibilitychange"));
     // Frames that were asked for earlier are past the gate, so they get their turn now.
-    if (hidden) return new Promise(globalThis.realCalls.requestAnimationFrame);
+    if (hidden) return new Promise(globalThis.realCalls.requestAnimationFrame).then(() => {});
   }, hidden);
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::boundary::{commands, hooks, updates};
 use super::lists::Signature;
 use super::patch::{INSIDE, REMOVE, SET};
+use crate::model::Meta;
 use crate::model::id::{SHARED, WORLD_STATE};
 use crate::rules::GRANTS;
 use crate::{Id, saved_id};
@@ -36,8 +37,10 @@ fn module() -> String {
         .unwrap();
     writeln!(text, "\n// The ids of the shared state and of `world.state`.").unwrap();
     writeln!(text, "export const SHARED = {SHARED};\nexport const WORLD_STATE = {WORLD_STATE};").unwrap();
-    writeln!(text, "\n// The id of a player's saved data is the player's plus this.").unwrap();
+    writeln!(text, "\n// The id of a player's saved data is the player's plus this, and its kind is the next.")
+        .unwrap();
     writeln!(text, "export const SAVED = {};", saved_id(Id(1)).0 - 1).unwrap();
+    writeln!(text, "export const SAVED_KIND = {:?};", Meta::saved(Id(1)).kind).unwrap();
     text
 }
 

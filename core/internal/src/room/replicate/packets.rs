@@ -50,7 +50,7 @@ impl<'a> Addressed<'a> {
     }
 
     fn is_reliable(&self) -> bool {
-        self.tag & 1 == 0
+        is_reliable(self.tag)
     }
 
     fn weight(&self) -> usize {
@@ -58,11 +58,15 @@ impl<'a> Addressed<'a> {
     }
 }
 
+fn is_reliable(tag: u64) -> bool {
+    tag & 1 == 0
+}
+
 /// Takes from a request that was overtaken the packets that may be lost, so that none comes after a newer one.
 pub(super) fn keep_reliable(payload: &mut Value) {
-    let is_reliable = |parts: &&[Value]| parts.get(1).and_then(Value::as_u64).is_none_or(|tag| tag & 1 == 0);
+    let stays = |parts: &&[Value]| parts.get(1).and_then(Value::as_u64).is_none_or(is_reliable);
     if let Some(list) = payload.as_list() {
-        *payload = Value::list(list.chunks(3).filter(is_reliable).flatten().cloned());
+        *payload = Value::list(list.chunks(3).filter(stays).flatten().cloned());
     }
 }
 

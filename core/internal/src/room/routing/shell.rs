@@ -253,13 +253,6 @@ impl Room {
         self.attach(now, id, hello, admission.lossy, true)
     }
 
-    /// Whether a hello with a new secret would get as far as the rules now. It changes nothing.
-    pub fn admits(&self, hello: &Hello) -> Result {
-        self.state.lobby.check_open()?;
-        admission::check_rules_version(&self.state, hello)?;
-        self.check_join(hello, &Admission { made_name: true, ..Admission::default() }, None).map(drop)
-    }
-
     fn check_join(&self, hello: &Hello, admission: &Admission, leaving: Option<&Player>) -> Result<Terms> {
         if matches!(self.author, Author::Recording) {
             return Ok(Terms { info: None, under_rules: false, asks_to_persist: false });
