@@ -188,7 +188,7 @@ impl Server {
             only_room: recorder.playback.as_ref().map(|playback| playback.room.clone()),
         });
 
-        let sockets = Arc::new(OpenSockets::new(&config));
+        let sockets = Arc::new(OpenSockets::new(&config, metrics.clone()));
         let (mut background, webtransport) = self.gateways.start(&config, &admitter, &directory, &sockets)?;
         keep_up(&mut background, storage.clone(), tokens.clone());
         let asking = admitter.clone();

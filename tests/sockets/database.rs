@@ -207,10 +207,11 @@ async fn only_bans_that_have_run_out_are_swept(open: impl Fn() -> Database) {
     let (db, until) = (open(), |ends_at| Ban { ends_at, ..Ban::default() });
     db.ban("for good", &until(None)).await.unwrap();
     db.ban("for now", &until(Some(unix_millis() + 3_600_000))).await.unwrap();
+    let patience = std::cell::Cell::new(Duration::from_millis(200));
     crate::support::eventually("the ban is swept", async || {
         db.ban("over", &until(Some(unix_millis() - 1))).await.unwrap();
         // A new handle sweeps at its first look for rooms to wake, and then waits for one.
-        let _ = tokio::time::timeout(Duration::from_millis(200), open().due_rooms()).await;
+        let _ = tokio::time::timeout(patience.replace(2 * patience.get()), open().due_rooms()).await;
         (!db.unban("over").await.unwrap()).then_some(())
     })
     .await;

@@ -190,8 +190,7 @@ async fn the_port_for_other_relays_hangs_up_on_anyone_else() {
 async fn a_forwarded_peer_that_pings_often_stays_in_a_still_room() {
     use tokio_tungstenite::tungstenite::Message;
     let redis = Redis::start().await;
-    let [holder, edge] =
-        [(); 2].map(|()| redis.relay(&["--lease", "2000", "--ping-after", "500", "--away-after", "2300"]));
+    let [holder, edge] = [(); 2].map(|()| redis.relay(&["--ping-after", "500", "--away-after", "5000"]));
     for relay in [&holder, &edge] {
         relay.get_when("/ready", |ready| ready["ready"] == true).await;
     }
@@ -199,8 +198,8 @@ async fn a_forwarded_peer_that_pings_often_stays_in_a_still_room() {
     near.place(json!({ "id": 1 })).await;
     let mut far = edge.peer("/?room=den").await;
     far.place(json!({ "id": 2 })).await;
-    // The edge looks every second for a holder that has been silent for 2.8 s.
-    for _ in 0..38 {
+    // The edge looks every second for a holder that has been silent for 5.5 s.
+    for _ in 0..70 {
         near.send(Message::Ping(Default::default())).await;
         far.send(Message::Ping(Default::default())).await;
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;

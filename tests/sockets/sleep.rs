@@ -1,5 +1,7 @@
 //! Rooms that persist, through a real relay.
 
+use std::time::Instant;
+
 use baton_client::{Code, Join, SHARED, SendOptions, fields};
 use serde_json::json;
 use tokio_tungstenite::tungstenite::ClientRequestBuilder;
@@ -171,4 +173,23 @@ async fn a_database_of_format_1_opens_whole() {
     let posts = market.database.take_due_posts(10, Default::default()).await.unwrap();
     assert_eq!(posts.iter().map(|post| &*post.payload).collect::<Vec<_>>(), [r#"{"by":"ann"}"#; 2]);
     assert_eq!(market.database.ban_of("eve").await.unwrap().unwrap().reason, "cheating");
+}
+
+#[tokio::test]
+async fn a_refused_join_has_no_sleeping_room_tick() {
+    let folder = Folder::new();
+    let market = Market::at(&format!("sqlite:{}/game.db", folder.path()));
+    let relay = market.relay(&[]);
+    let asleep = async || relay.get_when("/health", |health| health["rooms"] == 0).await;
+    let started = Instant::now();
+    drop(relay.join(as_player("ann", "den").persist().password("sesame")).await);
+    asleep().await;
+    let played = started.elapsed();
+    assert_eq!(relay.refusal(as_player("bo", "den").password("guess")).await.code, Code::Password);
+    asleep().await;
+    let back = Instant::now();
+    let ann = relay.join(as_player("ann", "den").password("sesame")).await;
+    let (ticks, seconds) = (number(&ann, SHARED, "ticks").unwrap_or(0.0), (played + back.elapsed()).as_secs_f64());
+    // Each waking may catch up with a quarter of a second.
+    assert!(ticks <= 60.0 * (seconds + 1.0), "{ticks} ticks in {seconds} s of play");
 }

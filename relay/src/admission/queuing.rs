@@ -169,8 +169,8 @@ impl Queuing {
                 Ok(matchmaker) => matchmaker.arrive(&key, fields).await,
                 #[cfg(feature = "redis")]
                 Err(Unavailable::Elsewhere(holder)) if let Some(cluster) = &self.placement.cluster => {
-                    // A holder of an earlier release takes only a key as the payload, and ignores the name.
-                    let errand = Errand::Message { name: fields.to_value().to_json().into(), payload: key.to_value() };
+                    let payload = Value::list([key.to_value(), fields.to_value()]);
+                    let errand = Errand::Message { name: "arrive".into(), payload };
                     let answer = cluster.run_errand(holder, &RoomName::of_queues(game), &errand).await;
                     answer.and_then(|seat| Seat::from_value(&seat))
                 }
@@ -200,12 +200,12 @@ impl Queuing {
     /// One try, for a join that another relay holds.
     #[cfg(feature = "redis")]
     pub(super) async fn arrive_here(&self, game: &GameName, errand: &Errand) -> Result<Value> {
-        let Errand::Message { name, payload } = errand else {
-            return Err(Error::new(Code::Missing, "that is no room"));
+        let Errand::Message { payload, .. } = errand else { return Err(Error::new(Code::Missing, "that is no room")) };
+        let Some([key, fields]) = payload.as_list() else {
+            return Err(Error::new(Code::Invalid, "that is no arrival"));
         };
         let matchmaker = self.matchmaker(game).await.map_err(|why| explain(Refusal::Unavailable(why)))?;
-        let fields = Value::from_json(name.as_bytes()).and_then(|it| Schema::from_value(&it)).unwrap_or_default();
-        matchmaker.arrive(&Key::from_value(payload)?, &fields).await.map(|seat| seat.to_value())
+        matchmaker.arrive(&Key::from_value(key)?, &Schema::from_value(fields)?).await.map(|seat| seat.to_value())
     }
 }
 

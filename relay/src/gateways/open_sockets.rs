@@ -7,6 +7,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::admission::{AddressLimit, Share};
 use crate::config::Config;
+use crate::metrics::Metrics;
 
 /// Sockets beyond the limit on connections: those that fetch a page, are being refused, or are closing.
 const SPARE: usize = 2048;
@@ -18,6 +19,7 @@ pub(crate) struct OpenSockets {
     most: usize,
     free: Arc<Semaphore>,
     addresses: Arc<AddressLimit>,
+    metrics: Arc<Metrics>,
 }
 
 /// An accepted socket. It counts as open until its last clone is dropped.
@@ -28,10 +30,10 @@ pub(crate) struct Socket {
 }
 
 impl OpenSockets {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, metrics: Arc<Metrics>) -> Self {
         let most = config.max_connections + SPARE;
         let addresses = AddressLimit::new("sockets", config.max_address_connections.saturating_mul(PER_CONNECTION));
-        Self { most, free: Arc::new(Semaphore::new(most)), addresses }
+        Self { most, free: Arc::new(Semaphore::new(most)), addresses, metrics }
     }
 
     /// Waits until there may be one more.
@@ -46,7 +48,8 @@ impl OpenSockets {
 
     /// `None` if its address has too many. A proxy has everybody's, and so no limit.
     pub fn count(&self, permit: OwnedSemaphorePermit, address: SocketAddr, is_proxy: bool) -> Option<Socket> {
-        let share = self.addresses.take((!is_proxy).then_some(address.ip())).ok()?;
+        let share = self.addresses.take((!is_proxy).then_some(address.ip()));
+        let share = share.inspect_err(|refusal| self.metrics.count_refusal(refusal.code)).ok()?;
         Some(Socket { address, _counted: Arc::new((permit, share)) })
     }
 
@@ -61,7 +64,8 @@ mod tests {
 
     #[tokio::test]
     async fn one_address_cannot_take_every_socket() {
-        let sockets = OpenSockets::new(&Config { max_address_connections: 1, ..Config::default() });
+        let sockets =
+            OpenSockets::new(&Config { max_address_connections: 1, ..Config::default() }, Metrics::new(&[]).into());
         let open =
             async |address: &str, is_proxy| sockets.count(sockets.permit().await, address.parse().unwrap(), is_proxy);
         let mut held = Vec::new();

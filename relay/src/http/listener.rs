@@ -99,7 +99,10 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mut reader = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
         reader.write_all(b"GET / HTTP/1.1\r\nHost: relay\r\n\r\n").await.unwrap();
-        let ((tcp, address), sockets) = (listener.accept().await.unwrap(), OpenSockets::new(&Config::default()));
+        let ((tcp, address), sockets) = (
+            listener.accept().await.unwrap(),
+            OpenSockets::new(&Config::default(), crate::metrics::Metrics::new(&[]).into()),
+        );
         tcp.readable().await.unwrap();
         let socket = sockets.count(sockets.permit().await, address, false).unwrap();
         let (router, crowded) = (Router::new().fallback(async || vec![0_u8; 32 << 20]), Arc::new(Notify::new()));

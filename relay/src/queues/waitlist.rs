@@ -175,12 +175,12 @@ impl Waitlist {
         Ok((id, receiver))
     }
 
-    /// Frees a place. Its client may come back to its wait, unless it has called a match off by going: it would choose
-    /// first again, and could keep the others apart for ever.
+    /// Frees a place. Its client may come back to its wait, unless it has called a match off, by going or by its
+    /// declarations: it would choose first again, and could keep the others apart for ever.
     pub fn remove(&mut self, now: i64, id: WaiterId, why: Error) {
         let Some(waiter) = self.take(id, why) else { return };
-        if let Some((room, _)) = &waiter.called {
-            self.call_off(room);
+        waiter.called.iter().for_each(|(room, _)| self.call_off(room));
+        if waiter.called.is_some() || waiter.mark.is_some() {
             return self.count_no_show(now, waiter.address);
         }
         if self.absent.len() < MOST_REMEMBERED {

@@ -137,7 +137,7 @@ async fn play(
     let mut timer = pin!(sleep_until(task.origin));
     let (mut woken, waker) = (Vec::new(), Waker::from(task.ready.clone()));
     loop {
-        let due = task.pace.round_at().or_else(|| task.room.poll_timeout());
+        let due = task.pace.round_at().or_else(|| task.room.poll_timeout()).filter(|_| !task.is_dozing());
         let due = due.unwrap_or(f64::MAX).min(observer.due_at()).min(1e12);
         let save_at = saver.as_ref().map_or(due, Saver::due_at).min(task.keeper.as_ref().map_or(due, Keeper::due_at));
         let deadline =
@@ -230,6 +230,11 @@ impl Task {
         self.room.wrap_runner(|runner| Box::new(RulesThread::new(runner, span, ready.into())));
     }
 
+    /// Whether only [`AWAKE`] keeps it from sleeping. Its rules stand still then, or a stranger could have them tick.
+    fn is_dozing(&self) -> bool {
+        self.awake_until.is_some() && self.room.can_sleep(self.now())
+    }
+
     /// A room that the database has failed to take stays awake, so that its players can still come back to it.
     fn is_over(&self) -> bool {
         let may_sleep = self.awake_until.is_none() && self.keeper.as_ref().is_some_and(Keeper::is_settled);
@@ -311,8 +316,8 @@ impl Task {
     async fn write(&mut self) {
         // The time stands still, so that a room that is slow to write still gets back to reading.
         let now = self.now();
-        let (mut sent, mut batch) = (0, Vec::new());
-        while let Some((connection, transmit)) = self.room.poll_transmit(now) {
+        let (mut sent, mut batch, is_dozing) = (0, Vec::new(), self.is_dozing());
+        while !is_dozing && let Some((connection, transmit)) = self.room.poll_transmit(now) {
             // A peer is given at most two packets before its connection can say that it is full.
             let again = batch.contains(&connection);
             let Some(open) = self.connections.get_mut(&connection) else { continue };

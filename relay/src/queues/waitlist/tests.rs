@@ -264,3 +264,21 @@ fn nobody_can_call_matches_off_for_ever_with_its_fields() {
     });
     assert_eq!(is_refused, [false, true]);
 }
+
+#[test]
+fn asking_again_to_be_rid_of_a_mark_counts_as_a_no_show() {
+    let mut story = Story::default();
+    story.enter(entry("ann", &duel()));
+    let mut rounds = 0;
+    loop {
+        story.enter(Entry { address: Some([203, 0, 113, 7].into()), ..entry("cheat", &duel()) });
+        if story.round(200).is_empty() {
+            break;
+        }
+        story.declare("ann", "x", 1.0);
+        story.declare("cheat", "x", 2.0);
+        rounds += 1;
+        assert!(rounds <= NO_SHOWS.0);
+    }
+    assert_eq!(rounds, NO_SHOWS.0);
+}
