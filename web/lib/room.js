@@ -270,7 +270,8 @@ export class Room {
 
   /** @type {Api["leave"]} */
   leave(options) {
-    checkKeys("leave", options, "keepSeat");
+    // As a listener it is handed an event.
+    if (options?.constructor === Object) checkKeys("leave", options, "keepSeat");
     if (!this.#leaving) {
       this.#leaving = true;
       this.#join.leave(options?.keepSeat);

@@ -162,7 +162,6 @@ class Entity {
 
   /** @type {EntityApi["giveTo"]} */
   giveTo(player) {
-    if (player === undefined) throw new TypeError("giveTo takes a player, or null for nobody.");
     this.#mirror.commands.give(this.id, idOf(player));
   }
 

@@ -742,5 +742,9 @@ fn a_command_that_the_rules_throw_on_counts_as_none_and_stops_nobody() {
         let speeds: Vec<_> = places(&sim).iter().zip(before).map(|(x, old)| ((x - old) / 30.0).round()).collect();
         assert_eq!(speeds, [2.0, 2.0, 1.0, 2.0, 2.0, 1.0, 2.0], "with step: {steps}");
         assert_eq!(sim.poll_failure().unwrap().message, "no such gear");
+        let corrections = |sim: &Sim| players.map(|who| sim.client(who).stats().corrections);
+        let before = corrections(&sim);
+        sim.run(1000.0);
+        assert_eq!(corrections(&sim), before, "every page foresees the same");
     }
 }

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crate::model::value::binary::MAX_LEVELS;
+#[cfg(feature = "room")]
+use crate::wire::echoing::{Echoing, Form};
 use crate::wire::frame::{FrameWriter, Section};
 use crate::{Encoding, Value};
 
@@ -13,6 +15,8 @@ use crate::{Encoding, Value};
 #[derive(Clone)]
 pub(crate) struct Queued {
     bytes: Arc<[u8]>,
+    #[cfg(feature = "room")]
+    form: Option<Form>,
     /// What it counts for in the backlog.
     pub weight: usize,
 }
@@ -21,7 +25,12 @@ impl Queued {
     pub fn new(event: &Value) -> Self {
         let mut bytes = Vec::with_capacity(128);
         Encoding::Binary.write(&mut bytes, event);
-        Self { bytes: bytes.into(), weight: event.weight() }
+        Self {
+            #[cfg(feature = "room")]
+            form: Form::of(event, bytes.len()),
+            bytes: bytes.into(),
+            weight: event.weight(),
+        }
     }
 
     pub fn weighing(self, weight: usize) -> Self {
@@ -56,7 +65,7 @@ pub(crate) struct Lane {
     acked_bytes: usize,
     /// There while the connection takes echoes.
     #[cfg(feature = "room")]
-    pub echoing: Option<crate::wire::echoing::Echoing>,
+    pub echoing: Option<Echoing>,
 }
 
 impl Lane {
@@ -156,8 +165,8 @@ impl Lane {
             }
             (self.sent, self.sent_bytes) = (self.sent + 1, self.sent_bytes + event.bytes.len());
             #[cfg(feature = "room")]
-            if let Some(echoing) = &mut self.echoing {
-                frame.push_echoing(echoing, &event.bytes);
+            if let Some((echoing, form)) = self.echoing.as_mut().zip(event.form) {
+                echoing.write(&event.bytes, form, frame.binary_events());
                 continue;
             }
             frame.push(Section::Events, &encoded);

@@ -7,7 +7,7 @@ use crate::channel::Receipts;
 use crate::model::value::binary::MAX_LEVELS;
 use crate::wire::events::Event;
 use crate::wire::frame::Frame;
-use crate::wire::{Welcome, packed};
+use crate::wire::{Welcome, echo, packed};
 use crate::{Code, Delivery, Error, LocalTime, Message, Request, Result, SHARED, Transport, Value};
 
 /// Unread events and duties at which the client stops reading from the room, which then holds back.
@@ -99,7 +99,8 @@ impl Client {
         let frame = Frame::decode(channel.encoding(), bytes, MAX_LEVELS, Some(&mut self.slots))?;
         let (number, time) = (frame.header.n, clock::claimed(frame.header.time.unwrap_or(0) as f64));
         let mut receipts = Receipts::default();
-        let newest = channel.receive(now, &frame.header, (!frame.is_empty()).then_some(bytes.len()), &mut receipts);
+        let content = (!frame.is_empty()).then_some(bytes.len() + echo::HIDDEN_BYTES * frame.events.len());
+        let newest = channel.receive(now, &frame.header, content, &mut receipts);
         self.outbox.settle(receipts);
         self.clock.observe(now, time, channel.rtt());
         for event in &frame.events {

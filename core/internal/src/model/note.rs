@@ -21,6 +21,8 @@ record! {
         pub public: bool,
         /// For an avatar: its player sends a command for every tick, and holds none.
         pub paced: bool,
+        /// For an avatar whose player holds no command: it has given one before.
+        pub commanded: bool,
         /// For an avatar: how many entities of each kind its player's input has spawned.
         pub spawns: Fields,
         /// For an avatar: what its player is told as [`Confirmed::early`].

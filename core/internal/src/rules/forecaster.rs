@@ -222,7 +222,7 @@ impl Forecaster {
             let repeated = turn.seq.map_or(replay, |seq| seq <= self.newest_command);
             self.newest_command = self.newest_command.max(turn.seq.unwrap_or(0));
             if (own || moves_others) && turn.command != Value::Null {
-                let moved = world.attempt(|world| move_avatar(rules, world, player, &command, repeated || !own));
+                let moved = move_avatar(rules, world, player, &command, repeated || !own);
                 errors.extend(moved.unwrap_or_else(Some).filter(|_| own && !turn.idle));
             }
             inputs.insert(player, command);

@@ -99,8 +99,9 @@ impl InputQueue {
         let taken = taken.filter(|_| held != Value::Null);
         // Silence leaves an empty command behind, so one counts as silence until the player gives another.
         let quiet = if held.as_map().is_some_and(<[_]>::is_empty) { u64::MAX } else { 0 };
-        let commanded = held != Value::Null;
-        Self { last: applied, taken, commanded, holds: paced || commanded, held, quiet, paced, ..Self::default() }
+        let holds = paced || held != Value::Null;
+        let commanded = held != Value::Null || note.is_some_and(|note| note.commanded);
+        Self { last: applied, taken, commanded, holds, held, quiet, paced, ..Self::default() }
     }
 
     /// Gives credit for the time in which nobody ran the rules.
@@ -135,6 +136,10 @@ impl InputQueue {
 
     pub fn is_empty(&self) -> bool {
         self.queue.is_empty()
+    }
+
+    pub fn has_commanded(&self) -> bool {
+        self.commanded
     }
 
     pub fn is_paced(&self) -> bool {
@@ -326,5 +331,13 @@ mod tests {
             // It may end two seconds behind.
             assert!(steps >= 250, "seed {seed}: {steps} steps in 300 ticks");
         }
+    }
+
+    #[test]
+    fn under_a_new_runner_an_empty_command_stops_no_time() {
+        let note = Note { paced: true, commanded: true, ..Note::default() };
+        let mut queue = InputQueue::resumed(7, Some(&note), Some(99));
+        queue.push(time_of(100, 10), InputCommand { seq: 8, tick: Some(100), ..Default::default() }, 10);
+        assert!((100..110).all(|tick| queue.take(tick, 10, true)[0].command == Fields::new().into()));
     }
 }

@@ -266,12 +266,14 @@ impl Runner {
             // An avatar alone can make up for ticks that nobody ran. A world in which things meet cannot.
             let turns = queue.take(tick, hz, !public);
             let (given, paced) = (queue.held().clone(), queue.is_paced());
+            let commanded = queue.has_commanded() && given == Value::Null;
             let held = self.world.store.schema().clamp_input(&given);
             let early = turns.iter().filter_map(|turn| turn.early).reduce(f64::min);
             self.world.edit_note(player, |note| {
-                let new = (held.clone(), public, paced, early.or(note.early));
-                let changed = (&note.held, note.public, note.paced, note.early) != (&new.0, new.1, new.2, new.3);
-                (note.held, note.public, note.paced, note.early) = new;
+                let new = (held.clone(), public, paced, commanded, early.or(note.early));
+                let old = (&note.held, note.public, note.paced, note.commanded, note.early);
+                let changed = old != (&new.0, new.1, new.2, new.3, new.4);
+                (note.held, note.public, note.paced, note.commanded, note.early) = new;
                 changed
             });
             for mut turn in turns {
@@ -293,25 +295,20 @@ impl Runner {
             let count = Update::new(player, Fields::new().with(INPUT_ACK, seq));
             self.world.journal.push_own(Request::Write { update: count });
         }
-        if idle {
-            return self.move_idly(player, &command);
+        if self.broken || (idle && command == Value::Null) {
+            return;
         }
-        self.note_seen(player, seen);
-        match self.run(|rules, world| move_avatar(rules, world, player, &command, false)) {
-            Some(refusal) => {
+        if !idle {
+            self.note_seen(player, seen);
+        }
+        match move_avatar(&*self.rules, &mut self.world, player, &command, false) {
+            Ok(refusal) if !idle => {
                 refusal.into_iter().for_each(|error| self.report(error));
                 self.raise(RuleEvent::Input { player, command });
             }
-            // Or a command that `move` throws on would stop the player's time.
-            None => self.move_idly(player, &Fields::new().into()),
-        }
-    }
-
-    /// A game need not expect an empty command, so what it makes of one is not held against it.
-    fn move_idly(&mut self, player: Id, command: &Value) {
-        if *command != Value::Null && !self.broken {
-            let moved = self.world.attempt(|world| move_avatar(&*self.rules, world, player, command, false));
-            moved.err().filter(|error| error.code == Code::Closed).into_iter().for_each(|error| self.report(error));
+            Err(error) if !idle || error.code == Code::Closed => self.report(error),
+            // A game need not expect an empty command, so what it makes of one is not held against it.
+            _ => {}
         }
     }
 

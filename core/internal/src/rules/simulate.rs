@@ -10,7 +10,8 @@ use crate::model::schema::Kind;
 use crate::store::FieldLimits;
 use crate::{Code, Error, Fields, Id, Map, Name, PLAYER_KIND, Result, SendOptions, Update, Value};
 
-/// Moves a player by one command. Returns the error of a field that could not be stored, and so kept its value.
+/// Moves a player by one command, as a transaction. Returns the error of a field that could not be stored, and so kept
+/// its value. If `move` fails on the command, the player moves by an empty one, so that its time does not stop.
 pub(super) fn move_avatar(
     rules: &dyn Rules,
     world: &mut World,
@@ -18,6 +19,19 @@ pub(super) fn move_avatar(
     command: &Value,
     replay: bool,
 ) -> Result<Option<Error>> {
+    let mut attempt = |command: &Value| world.attempt(|world| try_move(rules, world, player, command, replay));
+    attempt(command).map_err(|error| match Value::from(Fields::new()) {
+        empty if is_overrun(&error) || empty == *command => error,
+        empty => attempt(&empty).err().filter(is_overrun).unwrap_or(error),
+    })
+}
+
+/// Rules that have run out of time or memory get no more of either.
+fn is_overrun(error: &Error) -> bool {
+    matches!(error.code, Code::Closed | Code::Timeout)
+}
+
+fn try_move(rules: &dyn Rules, world: &mut World, player: Id, command: &Value, replay: bool) -> Result<Option<Error>> {
     let (before, mut step) = (world.unrounded(player), Step::new(world.info.hz, world.shared(), replay));
     let mut after = before.clone();
     rules.movement(&mut after, command, &mut step)?;
@@ -55,18 +69,13 @@ pub(super) struct Stepped {
     /// What failed or could not be stored.
     pub errors: Vec<Error>,
     pub ended: Vec<Ended>,
-    /// False if the step failed as a whole.
-    stands: bool,
+    /// It failed as a whole.
+    threw: bool,
+    is_kept: bool,
 }
 
-impl Stepped {
-    /// Rules that have run out of time or memory get no more of either.
-    fn has_overrun(&self) -> bool {
-        self.errors.iter().any(|error| matches!(error.code, Code::Closed | Code::Timeout))
-    }
-}
-
-/// How often one tick's `step` is tried, to find the commands that it cannot bear. One among 64 takes 15 trials.
+/// How often one tick's `step` is tried, to find the commands that it cannot bear. One among 64 takes 15 trials. What
+/// is left over goes on at the next tick.
 const MOST_TRIALS: usize = 24;
 
 /// Runs `step` as a transaction on the `kinds` that are predicted.
@@ -80,42 +89,50 @@ pub(super) fn step_world(
     kinds: &[Name],
     inputs: Map<Id, Value>,
 ) -> Stepped {
-    let faults = if inputs.values().all(is_plain) { Faults::Tolerate } else { Faults::Fail };
-    let mut run = |players: &[Id], faults, trial| {
+    let suspects = std::mem::take(&mut world.left_out);
+    let mut run = |players: &[Id], keep| {
         let given = inputs.iter().filter(|(id, _)| players.contains(id)).map(|(id, command)| (*id, command.clone()));
-        try_step(rules, world, (tick, kinds), given.collect(), faults, trial)
+        try_step(rules, world, (tick, kinds), given.collect(), keep)
     };
     let everyone: Vec<Id> = inputs.keys().copied().collect();
-    let first = run(&everyone, faults, false);
-    if first.stands || first.has_overrun() || everyone.is_empty() {
+    let first = run(&everyone, if inputs.values().all(is_plain) { Keep::Always } else { Keep::IfClean });
+    if first.is_kept || first.errors.iter().any(is_overrun) || everyone.is_empty() {
         return first;
     }
-    let (plain, odd) = everyone.iter().partition(|id| is_plain(&inputs[*id]));
-    let borne = bearable(vec![odd, plain], |players| {
-        let trial = run(players, faults, true);
-        if trial.has_overrun() { Err(trial) } else { Ok(trial.stands) }
-    });
-    match borne {
-        Ok(Some(players)) => Stepped { errors: first.errors, ..run(&players, Faults::Tolerate, false) },
-        Ok(None) if faults == Faults::Fail => run(&everyone, Faults::Tolerate, false),
-        Ok(None) => first,
-        Err(overrun) => overrun,
-    }
+    let borne = match bearable(&inputs, &suspects, |players| run(players, Keep::Never)) {
+        Ok(Some(borne)) => borne,
+        Ok(None) if first.threw => return first,
+        Ok(None) => everyone.clone(),
+        Err(overrun) => return overrun,
+    };
+    let mut last = run(&borne, Keep::Always);
+    last.errors.splice(..0, first.errors.into_iter().filter(|_| borne.len() < everyone.len()));
+    world.left_out = everyone.into_iter().filter(|id| !borne.contains(id)).collect();
+    last
 }
 
-/// The players of `groups`, last group first, but for those with whom `bears` fails. `None` if it fails with nobody too.
-fn bearable<E>(
-    mut groups: Vec<Vec<Id>>,
-    mut bears: impl FnMut(&[Id]) -> Result<bool, E>,
-) -> Result<Option<Vec<Id>>, E> {
-    if !bears(&[])? {
-        return Ok(None);
-    }
-    let mut borne = Vec::new();
+/// The players whose commands `step` bears, found by halving. `None` if it fails with no command too.
+///
+/// `suspects` are tried last and by themselves, so that one who holds a bad command costs few trials.
+fn bearable(
+    inputs: &Map<Id, Value>,
+    suspects: &[Id],
+    mut run: impl FnMut(&[Id]) -> Stepped,
+) -> Result<Option<Vec<Id>>, Stepped> {
+    let mut trial = |players: &[Id]| {
+        let trial = run(players);
+        if trial.errors.iter().any(is_overrun) { Err(trial) } else { Ok((!trial.threw).then_some(trial.errors.len())) }
+    };
+    let Some(mut refusals) = trial(&[])? else { return Ok(None) };
+    let (suspected, others): (Vec<Id>, Vec<Id>) = inputs.keys().partition(|id| suspects.contains(id));
+    let (plain, odd) = others.into_iter().partition(|id| is_plain(&inputs[id]));
+    let (mut borne, mut groups) = (Vec::new(), vec![suspected, odd, plain]);
     groups.retain(|group| !group.is_empty());
     for _ in 1..MOST_TRIALS {
         let Some(mut group) = groups.pop() else { break };
-        if bears(&[&borne[..], &group].concat())? {
+        let is_excused = |count: &usize| *count <= refusals || group.iter().all(|id| is_plain(&inputs[id]));
+        if let Some(count) = trial(&[&borne[..], &group].concat())?.filter(is_excused) {
+            refusals = count;
             borne.append(&mut group);
         } else if group.len() > 1 {
             groups.extend([group.split_off(group.len() / 2), group]);
@@ -130,21 +147,21 @@ fn is_plain(command: &Value) -> bool {
     command.as_map().map_or_else(|| is_plain(command), |fields| fields.iter().all(|(_, value)| is_plain(value)))
 }
 
-/// What a value that cannot be stored does to a step.
+/// Whether a step that has not thrown is kept.
 #[derive(Clone, Copy, PartialEq)]
-enum Faults {
-    Fail,
-    Tolerate,
+enum Keep {
+    Always,
+    /// If every value could be stored.
+    IfClean,
+    Never,
 }
 
-/// A `trial` is undone even if it stands.
 fn try_step(
     rules: &dyn Rules,
     world: &mut World,
     (tick, kinds): (u64, &[Name]),
     inputs: Map<Id, Value>,
-    faults: Faults,
-    trial: bool,
+    keep: Keep,
 ) -> Stepped {
     let rounded = world.notes.iter().filter(|(_, note)| !note.exact.is_empty());
     let exact: Map<_, _> = rounded.map(|(&id, _)| (id, world.unrounded(id))).collect();
@@ -154,10 +171,10 @@ fn try_step(
     let dt = period(world.info.hz) / 1000.0;
     let step = |world: &mut World| {
         rules.step(&mut StepWorld(world), dt)?;
-        world.refusals.as_mut().filter(|_| faults == Faults::Fail).and_then(Vec::pop).map_or(Ok(()), Err)
+        Ok(keep == Keep::Always || (keep == Keep::IfClean && world.refusals.as_ref().is_none_or(Vec::is_empty)))
     };
-    let outcome = world.attempt_unless(step, |()| trial);
-    let (stands, is_kept) = (outcome.is_ok(), outcome.is_ok() && !trial);
+    let outcome = world.attempt_unless(step, |is_kept| !is_kept);
+    let (threw, is_kept) = (outcome.is_err(), outcome == Ok(true));
     let Stepping { exact, spawns, ended, .. } = world.stepping.take().unwrap_or_default();
     exact.keys().for_each(|&id| world.mark_stale(id));
     if is_kept {
@@ -167,5 +184,10 @@ fn try_step(
         }
     }
     let ended = if is_kept { ended } else { Vec::new() };
-    Stepped { errors: world.refusals.take().into_iter().flatten().chain(outcome.err()).collect(), ended, stands }
+    Stepped {
+        errors: world.refusals.take().into_iter().flatten().chain(outcome.err()).collect(),
+        ended,
+        threw,
+        is_kept,
+    }
 }

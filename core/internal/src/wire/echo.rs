@@ -24,6 +24,10 @@ pub(super) const ECHO: u8 = 32;
 /// The most that an event takes which a slot holds.
 pub(super) const EVENT_BYTES: usize = 256;
 
+/// What a client counts for each event besides its bytes. The room's window counts an echo as the whole event, and
+/// would close before a client that went by the bytes alone found it pressing to answer.
+pub(crate) const HIDDEN_BYTES: usize = EVENT_BYTES / 8;
+
 pub(super) const SAME: u8 = 0;
 pub(super) const ADDED: u8 = 1;
 pub(super) const REPLACED: u8 = 2;

@@ -1,67 +1,81 @@
 //! The room's side of [echoes](super::echo). It compares events as they wait in a lane, already encoded.
 
+use std::hash::{Hash, Hasher};
+use std::num::NonZeroU32;
 use std::sync::Arc;
+
+use rustc_hash::FxHasher;
 
 use super::WORDS;
 use super::echo::{ADDED, ECHO, EVENT_BYTES, KEEP, REPLACED, SAME, SLOTS};
+use crate::Value;
 use crate::model::value::binary::{MAX_LEVELS, Reader, Token, write_varint, zigzag};
 
 /// Only whole numbers in this range are added to, so that a client whose numbers are all floats gets the same sum.
 const EXACT: std::ops::Range<i64> = 0..1 << 53;
 
+/// The most values in an event that is echoed. Each is compared for each receiver, which its sender does not pay for.
+const MOST_VALUES: usize = 64;
+
+/// A hash of an event's lists and keys, made once for all its receivers.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Form(NonZeroU32);
+
+impl Form {
+    /// `None` for an event, of so many `bytes`, that is not to be echoed.
+    pub fn of(event: &Value, bytes: usize) -> Option<Self> {
+        let (mut hasher, mut values_left) = (FxHasher::default(), MOST_VALUES);
+        (bytes <= EVENT_BYTES).then(|| hash_form(event, &mut hasher, &mut values_left))??;
+        Some(Self(NonZeroU32::MIN | hasher.finish() as u32))
+    }
+}
+
+fn hash_form(value: &Value, hasher: &mut FxHasher, values_left: &mut usize) -> Option<()> {
+    *values_left = values_left.checked_sub(1)?;
+    let (items, entries) = (value.as_list(), value.as_map());
+    (items.map(<[_]>::len), entries.map(<[_]>::len)).hash(hasher);
+    items.unwrap_or_default().iter().try_for_each(|item| hash_form(item, hasher, values_left))?;
+    let entries = entries.unwrap_or_default();
+    entries.iter().enumerate().try_for_each(|(place, (key, item))| {
+        key.hash(hasher);
+        // A peer may send a key twice. A client that holds the object as a dictionary would count fewer leaves.
+        entries[..place].iter().all(|(earlier, _)| earlier != key).then(|| hash_form(item, hasher, values_left))?
+    })
+}
+
+struct Slot {
+    number: u8,
+    form: Form,
+    event: Arc<[u8]>,
+}
+
 /// What one connection's slots hold, with the one that was used last in front.
 #[derive(Default)]
-pub(crate) struct Echoing(Vec<(u8, Arc<[u8]>)>);
+pub(crate) struct Echoing(Vec<Slot>);
 
 impl Echoing {
-    /// Appends an event to a frame's `events`, in the shortest form that it has.
-    pub fn write(&mut self, event: &Arc<[u8]>, out: &mut Vec<u8>) {
-        if event.len() > EVENT_BYTES {
-            return out.extend_from_slice(event);
-        }
-        let start = out.len();
-        let echoed = self.0.iter().position(|(slot, earlier)| {
-            out.truncate(start);
-            out.push(ECHO + slot);
-            let mut echo = Echo { earlier: reader(earlier), event: reader(event), out, codes_at: 0, leaves: 0 };
-            echo.write().is_some()
-        });
-        if echoed.is_none() && has_distinct_keys(&mut reader(event)).is_none() {
-            out.truncate(start);
-            return out.extend_from_slice(event);
-        }
-        let place = echoed.unwrap_or(self.0.len().min(SLOTS - 1));
+    /// Appends an event to a frame's `events`, in the shortest way that there is.
+    pub fn write(&mut self, event: &Arc<[u8]>, form: Form, out: &mut Vec<u8>) {
+        let found = self.0.iter().position(|slot| slot.form == form);
+        let place = found.unwrap_or(self.0.len().min(SLOTS - 1));
         if place == self.0.len() {
-            self.0.push((place as u8, event.clone()));
+            self.0.push(Slot { number: place as u8, form, event: event.clone() });
         }
         self.0[..=place].rotate_right(1);
-        self.0[0].1 = event.clone();
-        if echoed.is_none() || out.len() - start > event.len() {
+        let (slot, start) = (&mut self.0[0], out.len());
+        out.push(ECHO + slot.number);
+        let mut echo = Echo { earlier: reader(&slot.event), event: reader(event), out, codes_at: 0, leaves: 0 };
+        if found.and_then(|_| echo.write()).is_none() || out.len() - start > event.len() {
             out.truncate(start);
-            out.push(KEEP + self.0[0].0);
+            out.push(KEEP + slot.number);
             out.extend_from_slice(event);
         }
+        (slot.form, slot.event) = (form, event.clone());
     }
 }
 
 fn reader(event: &[u8]) -> Reader<'_> {
     Reader::new(event, &WORDS, MAX_LEVELS)
-}
-
-/// A peer may send an object with a key twice. A client that holds it as a dictionary would count fewer leaves.
-fn has_distinct_keys(event: &mut Reader) -> Option<()> {
-    match event.token()? {
-        Token::Leaf(_) => Some(()),
-        Token::List(count) => (0..count).try_for_each(|_| has_distinct_keys(event)),
-        Token::Object(count) => {
-            let mut keys = Vec::new();
-            (0..count).try_for_each(|_| {
-                let key = event.encoded_key().filter(|key| !keys.contains(key))?;
-                keys.push(key);
-                has_distinct_keys(event)
-            })
-        }
-    }
 }
 
 struct Echo<'a> {
@@ -74,7 +88,7 @@ struct Echo<'a> {
 }
 
 impl Echo<'_> {
-    /// `None` if the two differ in form.
+    /// `None` if the two differ in form after all.
     fn write(&mut self) -> Option<()> {
         match (self.earlier.token()?, self.event.token()?) {
             (Token::Leaf(earlier), Token::Leaf(leaf)) => {
@@ -113,7 +127,7 @@ impl Echo<'_> {
 mod tests {
     use super::super::echo::Slots;
     use super::*;
-    use crate::{Encoding, Fields, Value, fields};
+    use crate::{Encoding, Fields, fields};
 
     fn leaf(random: &mut fastrand::Rng) -> Value {
         let numbers = [0, 1, 127, 128, -1, 1 << 32, (1 << 53) - 1, 1 << 53, i64::MIN, i64::MAX];
@@ -142,8 +156,9 @@ mod tests {
     }
 
     fn sent(echoing: &mut Echoing, event: &Value) -> Vec<u8> {
-        let mut out = Vec::new();
-        echoing.write(&Encoding::Binary.encode(event).into(), &mut out);
+        let (bytes, mut out) = (Encoding::Binary.encode(event), Vec::new());
+        let Some(form) = Form::of(event, bytes.len()) else { return bytes };
+        echoing.write(&bytes.into(), form, &mut out);
         out
     }
 
@@ -169,6 +184,17 @@ mod tests {
         let despawn = |id: u64| Value::from(fields! { "op" => "despawn", "id" => id });
         assert_eq!(sent(&mut echoing, &despawn(1 << 32))[0], KEEP);
         assert_eq!(sent(&mut echoing, &despawn((1 << 32) + 3)), [ECHO, ADDED << 2, 6]);
+    }
+
+    #[test]
+    fn events_of_two_forms_with_one_hash_are_sent_whole() {
+        let (mut echoing, mut slots, form) = (Echoing::default(), Slots::default(), Form(NonZeroU32::MIN));
+        for event in [fields! { "x" => 1 }, fields! { "y" => 1 }, fields! { "y" => Value::list([1]) }].map(Value::from)
+        {
+            let mut out = Vec::new();
+            echoing.write(&Encoding::Binary.encode(&event).into(), form, &mut out);
+            assert_eq!((out[0], slots.read(&mut reader(&out))), (KEEP, Ok(event)));
+        }
     }
 
     #[test]

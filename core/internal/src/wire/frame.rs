@@ -183,10 +183,10 @@ impl FrameWriter {
         list.extend_from_slice(encoded);
     }
 
-    /// Adds a binary event in the shortest form that it has.
+    /// Where a binary event can be written in place.
     #[cfg(feature = "room")]
-    pub fn push_echoing(&mut self, echoing: &mut super::echoing::Echoing, event: &std::sync::Arc<[u8]>) {
-        echoing.write(event, &mut self.sections[Section::Events as usize]);
+    pub fn binary_events(&mut self) -> &mut Vec<u8> {
+        &mut self.sections[Section::Events as usize]
     }
 
     pub fn finish(self, header: &Header) -> Vec<u8> {

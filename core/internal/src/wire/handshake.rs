@@ -130,7 +130,7 @@ record! {
         pub predict: Option<Vec<Name>>,
         /// The client can apply patches, and need not be sent a list whole when one item changes.
         pub patches: bool,
-        /// The client can read trending updates.
+        /// The client can read trending updates and echoes.
         pub trends: bool,
         /// Tells this client from an earlier one with the same secret, and counts its connections.
         pub client: Option<u32>,

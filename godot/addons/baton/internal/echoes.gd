@@ -7,6 +7,9 @@ enum Code { SAME, ADDED, REPLACED }
 const KEEP := 16
 const ECHO := 32
 
+## What to count for each event besides its bytes, since the room's window counts an echo as whole.
+const HIDDEN_BYTES := 32
+
 var _slots: Dictionary[int, Variant] = {}
 ## The codes of the last byte that are still to come, below a 1 that marks their end.
 var _codes := 1

@@ -190,7 +190,7 @@ func receive(now: float, frame: Incoming) -> bool:
 		_newest = n
 		_newest_at = now
 	if frame.has_content:
-		_unanswered += Vector2i(frame.end, 1)
+		_unanswered += Vector2i(frame.end + Incoming.HIDDEN_BYTES * frame.events.size(), 1)
 		var pressing := 4 * _unanswered.x > WINDOW_BYTES or 3 * _unanswered.y > WINDOW_FRAMES
 		var delay := LOSSY_ACK_DELAY if lossy else ACK_DELAY
 		due_at = minf(due_at, now if pressing else now + delay)

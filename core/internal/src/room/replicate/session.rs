@@ -34,7 +34,7 @@ pub(super) struct Session {
     attempt: (Option<u32>, u64),
     /// Whether the client can apply patches.
     takes_patches: bool,
-    /// Whether it can read trending updates.
+    /// Whether it can read trending updates. Its lane then has echoes too.
     takes_trends: bool,
     /// Whether the connection is in [`Fanout::ready`].
     listed: bool,

@@ -84,6 +84,8 @@ pub struct World {
     edited_notes: IdSet,
     /// Set while `step` runs.
     pub(super) stepping: Option<Stepping>,
+    /// The players whose commands the last `step` could not bear.
+    pub(super) left_out: Vec<Id>,
     pub(super) record_refusals: Refusals,
     max_rewind: Millis,
     counters: Counters,
@@ -208,6 +210,7 @@ impl World {
             notes: Map::default(),
             edited_notes: IdSet::default(),
             stepping: None,
+            left_out: Vec::new(),
             record_refusals: Refusals::default(),
             max_rewind,
             counters,
