@@ -1,4 +1,6 @@
 //! Takes in what the room sends: the welcome, frames, and the events in them.
+//!
+//! The two large steps are kept out of line: inside `pump` they would add 800 bytes to a join's download.
 
 use super::connection::Incoming;
 use super::events::{ClientEvent, Status};
@@ -36,6 +38,7 @@ impl Client {
         }
     }
 
+    #[inline(never)]
     fn on_welcome(&mut self, now: LocalTime, mut welcome: Welcome, lossy: bool) {
         self.play_cues(LocalTime::NEVER);
         self.stats.reconnects += u64::from(self.id() != SHARED);
@@ -94,6 +97,7 @@ impl Client {
         self.events.set_status(Status::Closed);
     }
 
+    #[inline(never)]
     fn on_frame(&mut self, now: LocalTime, bytes: &[u8]) -> Result {
         let channel = &mut self.requests.channel;
         let frame = Frame::decode(channel.encoding(), bytes, MAX_LEVELS, Some(&mut self.slots))?;

@@ -47,6 +47,7 @@ impl<V> SortedMap<V> {
         Some(self.values.get_mut(self.ids.search(id).ok()?)?)
     }
 
+    #[inline(never)]
     pub fn get_or_insert_with(&mut self, id: Id, make: impl FnOnce() -> V) -> &mut V {
         match self.ids.insert(id) {
             Ok(place) => &mut self.values[place],
@@ -54,6 +55,7 @@ impl<V> SortedMap<V> {
         }
     }
 
+    #[inline(never)]
     pub fn remove(&mut self, id: Id) -> Option<Box<V>> {
         Some(self.values.remove(self.ids.remove(id)?))
     }

@@ -55,6 +55,7 @@ impl Fault {
     }
 
     /// Fails with the error, if there is one.
+    #[inline(never)]
     pub fn check(&mut self) -> Result {
         self.0.take().map_or(Ok(()), Err)
     }
