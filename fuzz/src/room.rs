@@ -7,7 +7,8 @@ struct NoRules;
 
 impl Rules for NoRules {}
 
-/// Strangers speak to a room in which an honest player of each encoding must play on unharmed.
+/// Strangers speak to a room in which an honest player of each encoding must play on unharmed, and whose
+/// checkpoint must still open.
 ///
 /// Each line is a letter and a message: `j`, `k` and `b` from a JSON, a lossy JSON and a binary session, `p` from a plain
 /// peer, `h` a hello, `s` a trusted server's hello, `q` what is said to or by a queue. `x` cuts the JSON session, and `w`
@@ -78,6 +79,8 @@ pub fn room(input: &[u8]) {
             check_unharmed(&sim, who);
         }
     }
+    let now = sim.now();
+    crate::checkpoint::check_comes_back(sim.room_mut(), now, setting == b'r');
 }
 
 fn server() -> Admission {

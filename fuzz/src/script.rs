@@ -40,7 +40,8 @@ impl Script for Puppet {
 /// ends it, as `core/internal/src/script/boundary.rs` has them. `"@p"` stands for a player's id, and `"@e"` for that of
 /// the last entity spawned.
 ///
-/// Whatever the script says, a player who still has its seat holds what the room holds.
+/// Whatever the script says, a player who still has its seat holds what the room holds, and the room's
+/// checkpoint opens.
 pub fn script(input: &[u8]) {
     commands_obeyed(input);
 }
@@ -82,6 +83,8 @@ fn commands_obeyed(input: &[u8]) -> usize {
             assert_eq!(held, room.entity(id).map(|entity| (entity.kind, entity.owner)), "entity {id}");
         }
     }
+    let now = sim.now();
+    crate::checkpoint::check_comes_back(sim.room_mut(), now, true);
     obeyed
 }
 

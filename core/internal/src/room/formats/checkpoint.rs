@@ -240,13 +240,9 @@ impl SavedRoom {
         require(self.players.iter().chain(&self.visitors).all(|it| members.insert(it.id)), "two players have one id")?;
         require(self.seats.iter().all(|seat| seats.insert(seat.id)), "a player has two seats")?;
 
-        let sessions = self.seats.iter().filter_map(|seat| seat.session.as_ref());
-        let mut counters = [self.epoch, self.rules.epoch, self.rules.consumed]
-            .into_iter()
-            .chain(self.entities.iter().map(|entity| entity.meta.epoch))
-            .chain(sessions.clone().flat_map(|session| [session.received, session.acked]))
-            .chain(sessions.flat_map(|session| &session.weights).map(|&weight| weight as u64));
-        require(counters.all(|counter| counter <= MOST_COUNTED), "a counter is above 2^53")?;
+        // Reading has bounded every other counter.
+        let mut weights = self.seats.iter().filter_map(|seat| seat.session.as_ref()).flat_map(|it| &it.weights);
+        require(weights.all(|&weight| weight as u64 <= MOST_COUNTED), "an event's weight is above 2^53")?;
         require((0.0..=MOST_COUNTED as f64).contains(&self.time.millis()), "its time is out of range")
     }
 
