@@ -3,10 +3,7 @@
 use baton_internal::{Admission, Code, Error, Hello, Millis, Result, Room, RoomConfig, Rules, Value};
 use sha2::{Digest, Sha256};
 
-#[derive(Clone)]
-struct NoRules;
-
-impl Rules for NoRules {}
+use crate::NoRules;
 
 /// The first byte is the digit of a format version. The rest is what follows the checksum, in binary or as JSON. It is
 /// given the right checksum, or no change would get past that.

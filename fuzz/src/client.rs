@@ -1,14 +1,11 @@
 use std::collections::VecDeque;
 
 use baton_internal::{
-    Client, Encoding, JoinOptions, Millis, Packet, Rules, SHARED, SendOptions, SpawnOptions, Target, Transport,
+    Client, Encoding, JoinOptions, Millis, Packet, SHARED, SendOptions, SpawnOptions, Target, Transport,
     TransportEvent, Value, fields,
 };
 
-#[derive(Clone)]
-struct NoRules;
-
-impl Rules for NoRules {}
+use crate::NoRules;
 
 struct Script(VecDeque<TransportEvent>);
 

@@ -24,6 +24,11 @@ pub use room::room;
 pub use route::route;
 pub use script::script;
 
+#[derive(Clone)]
+struct NoRules;
+
+impl baton_internal::Rules for NoRules {}
+
 /// The first 40 lines. A line feed is also a tag of the binary encoding, so there it is written as a
 /// record separator (30).
 fn lines(input: &[u8]) -> impl Iterator<Item = Vec<u8>> {

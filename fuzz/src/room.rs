@@ -1,11 +1,8 @@
 use baton_internal::matching::{Candidate, QueueNews, QueueRequest, find_matches};
 use baton_internal::sim::{Network, Probe, Sim, Who};
-use baton_internal::{Admission, Code, ConnId, Encoding, Hello, Id, JoinOptions, Rules, SpawnOptions, Status, fields};
+use baton_internal::{Admission, Code, ConnId, Encoding, Hello, Id, JoinOptions, SpawnOptions, Status, fields};
 
-#[derive(Clone)]
-struct NoRules;
-
-impl Rules for NoRules {}
+use crate::NoRules;
 
 /// Strangers speak to a room in which an honest player of each encoding must play on unharmed, and whose
 /// checkpoint must still open.
