@@ -4,6 +4,8 @@ extends Node
 var signals := []
 var calls := []
 var peer_names := {}
+## Set it before any pawn is made: the engine cannot read a packet that left under another mode.
+var label_mode := SceneReplicationConfig.REPLICATION_MODE_ON_CHANGE
 
 
 class Pawn:
@@ -40,7 +42,7 @@ func make_pawn(id):
 	for path in [".:position", ".:label"]:
 		config.add_property(path)
 		config.property_set_spawn(path, false)
-	config.property_set_replication_mode(".:label", config.REPLICATION_MODE_ON_CHANGE)
+	config.property_set_replication_mode(".:label", label_mode)
 	synchronizer.replication_config = config
 	pawn.add_child(synchronizer)
 	pawn.set_multiplayer_authority(id)

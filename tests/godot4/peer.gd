@@ -183,21 +183,18 @@ func test_a_dismissed_guest_cannot_stay_by_knocking_at_once():
 
 func test_a_broadcast_leaves_the_host_once():
 	var server = host()
+	server.label_mode = SceneReplicationConfig.REPLICATION_MODE_ALWAYS
 	var guests = []
 	for title in ["Ann", "Bo", "Cy"]:
 		guests.append(guest(title))
+		guests[-1].label_mode = server.label_mode
 		await hears(server, "peer_connected " + title)
 		if title == "Ann":
 			# The engine stamps each guest's copy by how many frames that guest has been there.
 			server.get_node("Spawner").spawn(1)
 	var room = server.multiplayer.multiplayer_peer.room
 	var pawn = server.get_node("Host")
-	var config = pawn.get_node("Synchronizer").replication_config
-	config.property_set_replication_mode(".:label", config.REPLICATION_MODE_ALWAYS)
 	await until("all have it", func(): return guests.all(func(one): return one.has_node("Host")))
-	for one in guests:
-		config = one.get_node("Host/Synchronizer").replication_config
-		config.property_set_replication_mode(".:label", config.REPLICATION_MODE_ALWAYS)
 	server.tell.rpc("first")
 	await pause(0.3)
 	pawn.label = "x".repeat(800)
