@@ -33,13 +33,14 @@ async function startSite(relayUrl) {
  * uncaught error in a page fails it.
  */
 export function useStage(relayArgs = []) {
+  const contexts = [];
   const cleanups = [];
   const pageErrors = [];
   const stage = {
     /** Opens `url` in a browser profile of its own. A path is taken to be on the game site. */
     async open(url = "/", contextOptions = {}) {
       const context = await stage.browser.newContext(contextOptions);
-      cleanups.push(() => context.close());
+      contexts.push(context);
       context.setDefaultTimeout(PATIENCE_MS);
       context.on("weberror", (event) => pageErrors.push(event.error().stack));
       const page = await context.newPage();
@@ -72,6 +73,8 @@ export function useStage(relayArgs = []) {
     stage.site = await startSite(stage.relay.url);
   });
   afterEach(async () => {
+    // Pages go first: one that is still loading would throw once its relay has stopped.
+    await Promise.all(contexts.splice(0).map((context) => context.close()));
     await Promise.all(cleanups.splice(0).map((cleanup) => cleanup()));
     assert.deepEqual(stage.takeErrors(), []);
   });
