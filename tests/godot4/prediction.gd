@@ -97,6 +97,22 @@ func test_a_body_is_put_back_on_the_floor_and_in_the_air():
 			same([body.read(), node.is_on_floor()], wanted)
 
 
+## Two worlds' physics differ by a hair, so one may land a step later and still end up the same.
+func test_a_difference_that_the_replay_leaves_behind_is_no_correction():
+	var node = keep(CharacterBody2D.new())
+	var move = func(_input, _delta):
+		node.velocity = Vector2.RIGHT
+		node.position += node.velocity
+	var body = BatonPredictor._Body.new(node, ["position", "velocity"])
+	var forecast = BatonPredictor._Forecast.new(body, move)
+	for number in range(1, 4):
+		forecast.step(number, {}, 1.0)
+	same(forecast.correct(1, [Vector2(1, 0), Vector2.DOWN], false, 0.01, 1.0), -1.0)
+	same(forecast.correct(2, [Vector2(7, 0), Vector2.RIGHT], false, 0.01, 1.0), 5.0)
+	same(forecast.correct(3, [Vector2(8, 0), Vector2.DOWN], false, 0.01, 1.0), 0.0)
+	same(body.read(), [Vector2(8, 0), Vector2.DOWN])
+
+
 func test_prediction():
 	var walkers = await bodies()
 	await answers_at_once_and_meets_the_wall(walkers[0], walkers[1])

@@ -53,7 +53,7 @@ var is_local: bool:
 var replaying: bool:
 	get:
 		return _forecast != null and _forecast.replaying
-## How often the authority has disagreed.
+## How often the authority's word has changed the body's present state.
 var corrections := 0
 
 var _body: _Body

@@ -72,7 +72,8 @@ func step(number: int, command: Dictionary, delta: float) -> void:
 
 
 ## Takes the authority's [param state] after step [param applied], and replays the later steps if it
-## is not as predicted. Returns how far that moved the body, or -1 if it was within the tolerance.
+## is not as predicted. Returns how far that moved the body, or -1 if the states were within the
+## tolerance at that step or are by the last.
 ## [param on_floor] is null if the authority does not say, and then its state may be rounded too.
 func correct(
 	applied: int, state: Array, on_floor: Variant, tolerance: float, delta: float
@@ -89,6 +90,7 @@ func correct(
 	if not is_wrong and (on_floor == null or _steps[0].state == state):
 		return -1.0
 	var before: Variant = _body.position.read() if _body.position else null
+	var predicted := _steps[-1].state
 	_steps[0].state = state
 	_steps[0].on_floor = _steps[0].on_floor if on_floor == null else on_floor
 	_body.write(state, _steps[0].on_floor)
@@ -96,6 +98,7 @@ func correct(
 	for later: Step in _steps.slice(1):
 		_run(later, delta)
 	replaying = false
+	is_wrong = is_wrong and Body.differ(predicted, _steps[-1].state, tolerance)
 	if before == null:
 		return 0.0 if is_wrong else -1.0
 	var jump: Variant = before - _body.position.read()
