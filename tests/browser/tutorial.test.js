@@ -46,6 +46,8 @@ async function playTag(ann, bo) {
   await ann.mouse.move(place.x - 15, place.y);
   await until(ann, () => room.shared.state.it !== room.me.id);
   await ann.mouse.move(80, 100);
+  // Until she is away, he could catch her again.
+  await eventually(() => hasColour(bo, { x: 80, y: 100 }, WHITE));
   for (const page of [ann, bo]) await eventually(() => hasColour(page, place, RED));
   return [ann, bo];
 }
