@@ -167,6 +167,8 @@ async fn one_address_can_neither_fill_a_queue_nor_keep_spoiling_matches() {
         .await
         .expect_close(4001, "players who wait from one address are limited to 6")
         .await;
+    // The gauge is set in the matcher's rounds, so it may still have its first 0.
+    relay.metric_when("baton_waiting_players", |waiting| waiting == 6.0).await;
     drop(flood);
     relay.metric_when("baton_waiting_players", |waiting| waiting == 0.0).await;
 
