@@ -27,5 +27,8 @@ export default [
     // Tests keep what they share between `page.evaluate` calls on the page's global object.
     files: ["tests/browser/**"],
     languageOptions: { globals: { baton: "readonly", room: "writable", seen: "writable" } },
+    rules: {
+      "no-restricted-properties": ["error", { object: "t", property: "after", message: "Use the harness's `atEnd`." }],
+    },
   },
 ];

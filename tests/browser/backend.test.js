@@ -6,6 +6,7 @@ import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Webhook } from "standardwebhooks";
 import { startBackend, WEBHOOK_SECRET } from "./harness/backend.js";
+import { atEnd } from "./harness/cleanup.js";
 import { downloadLibrary } from "./harness/download.js";
 import { eventually, lastingPort, PATIENCE_MS, startRelay } from "./harness/index.js";
 import { root, scratch } from "./harness/scratch.js";
@@ -22,14 +23,12 @@ after(async () => (await downloaded)?.remove());
 /** A relay in a folder of its own, with the library and a client for its `/api`. */
 async function setUp(t, flags, env = { BATON_ADMIN_TOKEN: TOKEN }) {
   const rooms = [];
-  t.after(async () => {
-    await Promise.all(rooms.map((room) => room.leave()));
-    await relay.stop();
-  });
   const cwd = scratch(t);
   // Saves come only when something asks for one.
   const start = (port) => startRelay([...flags, "--checkpoint-interval", "600000"], { cwd, env, port });
   let relay = await start(await lastingPort());
+  atEnd(t, () => relay.stop());
+  atEnd(t, () => Promise.all(rooms.map((room) => room.leave())));
   const { url } = relay;
   const baton = await import((await (downloaded ??= downloadLibrary(url))).entry);
   return {
@@ -160,7 +159,9 @@ test("a backend opens a room ahead of its players, reads it and closes it", asyn
   assert.deepEqual(rooms.map((listed) => listed.private).sort(), [false, true]);
   const [, { roster }] = await api(`GET /rooms/${name.toLowerCase()}`);
   const { id, identity } = room.me;
-  assert.deepEqual(roster, [{ id, slot: 1, name: "Ann", identity, presence: "live", spectator: false, passive: false }]);
+  assert.deepEqual(roster, [
+    { id, slot: 1, name: "Ann", identity, presence: "live", spectator: false, passive: false },
+  ]);
   for (const [body, expected] of [
     [{ name }, "409 taken"],
     [{ maxplayers: 2 }, "400 invalid"],

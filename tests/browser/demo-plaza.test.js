@@ -1,12 +1,10 @@
 import assert from "node:assert/strict";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { DESKTOP, drawnTexts, hold, lacking, PHONE, pixelsOf, plainPeer, rename, run, visit } from "./harness/demo.js";
+import { DESKTOP, drawnTexts, hold, lacking, PHONE, pixelsOf, plainPeer, rename, visit } from "./harness/demo.js";
 import { binary, eventually, until, useStage } from "./harness/index.js";
 import { centreOf, touchScreen } from "./harness/input.js";
+import { startFirefox, startProgram } from "./harness/programs.js";
 
 const stage = useStage();
 
@@ -28,12 +26,12 @@ test("two pages, a native bot and godot3 see each other move", { skip: lacking("
   await rename(ann, "Ann");
   await rename(bo, "Bo");
   const url = `ws://127.0.0.1:${stage.relay.port}`;
-  run(t, binary, ["bots", url, "--players", "1", "--seconds", "120"]);
+  startProgram(t, binary, ["bots", url, "--players", "1", "--seconds", "120"]);
   await Promise.all([ann, bo].map((page) => seesMove(page, "Bot 1")));
 
   await Promise.all([put(ann, 100, 50), put(bo, 100, 550)]);
   const cwd = fileURLToPath(new URL("../godot3", import.meta.url));
-  const godot = run(t, "godot3-server", ["-s", "plain_client.gd", url, "7", "120"], { cwd });
+  const godot = startProgram(t, "godot3-server", ["-s", "plain_client.gd", url, "7", "120"], { cwd });
   await Promise.all([ann, bo].map((page) => seesMove(page, 7)));
   const passed = (name) => room.players.find((player) => player.name === name).view.x > 150;
   await Promise.all([hold(ann, "ArrowRight", bo, passed, "Ann"), hold(bo, "KeyD", ann, passed, "Bo")]);
@@ -41,7 +39,8 @@ test("two pages, a native bot and godot3 see each other move", { skip: lacking("
   for (const name of ["Ann", "Bo", "Bot 1", "#7"]) assert.ok(texts.includes(name), `${name} among ${texts}`);
 
   await ann.evaluate(() => room.me.set({ done: true }));
-  const list = JSON.parse((await godot.output).split("\n").find((line) => line.startsWith("[")));
+  await godot.closed;
+  const list = JSON.parse(godot.lines().find((line) => line.startsWith("[")));
   assert.equal(list.length, 4);
   for (const y of [50, 550]) assert.ok(list.some((record) => record.y === y && record.x > 150));
 });
@@ -182,16 +181,9 @@ test("the URL degrades the link but not the invitation, and a switch marks three
 });
 
 test("the demo runs in firefox", { skip: lacking("firefox"), timeout: 120_000 }, async (t) => {
-  const profile = await mkdtemp(join(tmpdir(), "baton-firefox-"));
-  // With no names resolved, Firefox reaches nothing but the relay.
-  await writeFile(join(profile, "user.js"), 'user_pref("network.dns.disabled", true);\n');
   const peer = await plainPeer(t, stage.relay, "firefox");
   peer.send({ id: 1, x: 0, y: 0 });
-  const page = `${stage.relay.url}/?room=firefox`;
-  run(t, process.env.FIREFOX ?? "firefox-esr", ["--headless", "--no-remote", "--profile", profile, page], {
-    env: { ...process.env, HOME: profile },
-  });
-  t.after(() => rm(profile, { recursive: true, force: true, maxRetries: 5 }));
+  startFirefox(t, `${stage.relay.url}/?room=firefox`);
   while (peer.list.length < 2) await new Promise((resolve) => setTimeout(resolve, 100, t.signal.throwIfAborted()));
 
   // Firefox's page owns the ball, which rolls only while that page runs frame after frame.

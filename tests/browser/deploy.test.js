@@ -1,25 +1,15 @@
 /* global log */
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { connect } from "node:net";
-import { tmpdir } from "node:os";
 import { test } from "node:test";
 import { hold, lacking, visit } from "./harness/demo.js";
 import { binary, eventually, lastingPort, until, useStage } from "./harness/index.js";
+import { startProgram } from "./harness/programs.js";
+import { scratch } from "./harness/scratch.js";
 
 const stage = useStage();
-
-function start(t, program, args) {
-  const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"] });
-  let printed = "";
-  child.stdout.on("data", (chunk) => (printed += chunk));
-  const ended = once(child, "close").then(([code]) => ({ code, printed }));
-  const stop = () => (child.kill(), ended);
-  t.after(stop);
-  return stop;
-}
 
 function listens(port) {
   return eventually(async () => {
@@ -30,7 +20,7 @@ function listens(port) {
 
 /** Runs the project's own `deploy/nginx.conf`, on other ports. */
 async function startNginx(t, relays) {
-  const [folder, port] = [await mkdtemp(`${tmpdir()}/baton-nginx-`), await lastingPort()];
+  const [folder, port] = [scratch(t), await lastingPort()];
   const site = (await readFile(new URL("../../deploy/nginx.conf", import.meta.url), "utf8"))
     .replace("listen 80;", `listen 127.0.0.1:${port};`)
     .replace(":9001 ", `:${relays[0]} `)
@@ -38,8 +28,7 @@ async function startNginx(t, relays) {
   const paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`);
   await writeFile(`${folder}/nginx.conf`, site.replace("\nhttp {", `\nhttp { ${paths.join(" ")}`));
   const foreground = "daemon off; master_process off; pid pid;";
-  start(t, "nginx", ["-p", folder, "-e", "errors", "-g", foreground, "-c", "nginx.conf"]);
-  t.after(() => rm(folder, { recursive: true }));
+  startProgram(t, "nginx", ["-p", folder, "-e", "errors", "-g", foreground, "-c", "nginx.conf"]);
   await listens(port);
   return { url: `http://127.0.0.1:${port}` };
 }
@@ -61,7 +50,7 @@ const skip = lacking("redis") || lacking("nginx");
 
 test("an arena match and 200 bots play through a rolling restart on redis and nginx", { skip }, async (t) => {
   const [store, ...ports] = [await lastingPort(), await lastingPort(), await lastingPort()];
-  start(t, "redis-server", ["--bind", "127.0.0.1", "--port", String(store), "--save", "", "--dir", tmpdir()]);
+  startProgram(t, "redis-server", ["--bind", "127.0.0.1", "--port", String(store), "--save", "", "--dir", scratch(t)]);
   const flags = ["--redis", `redis://127.0.0.1:${store}`, "--advertise", "127.0.0.1"];
   const relays = await Promise.all(ports.map((port) => stage.extraRelay(flags, { port })));
   const nginx = await startNginx(t, ports);
@@ -80,7 +69,7 @@ test("an arena match and 200 bots play through a rolling restart on redis and ng
   const before = await seats();
   await until(bo, () => log.heard.length > 0);
 
-  const stopBots = start(t, binary, ["bots", nginx.url, "--rooms", "25", "--players", "8", "--rate", "5", "--json"]);
+  const bots = startProgram(t, binary, ["bots", nginx.url, "--rooms", "25", "--players", "8", "--rate", "5", "--json"]);
   const players = async () => (await (await fetch(`${nginx.url}/rooms`)).json()).map((room) => room.players);
   const allSeated = () => eventually(async () => (await players()).reduce((sum, count) => sum + count, 0) === 202);
   await allSeated();
@@ -101,5 +90,5 @@ test("an arena match and 200 bots play through a rolling restart on redis and ng
     t.diagnostic(`this page's longest pause was ${Math.round(pause)} ms`);
   }
   assert.deepEqual(await seats(), before);
-  assert.equal((await stopBots()).code, 0, "a bot lost its seat");
+  assert.equal(await bots.stop(), 0, "a bot lost its seat");
 });

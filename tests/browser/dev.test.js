@@ -1,13 +1,13 @@
 // `baton dev`: what a save does to running rooms and open pages.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { get } from "node:http";
 import { renameSync, rmSync } from "node:fs";
 import { test } from "node:test";
 import WebSocket from "ws";
 import { binary, eventually, SLOW_RELOADS, until, useStage } from "./harness/index.js";
+import { startProgram } from "./harness/programs.js";
 import { editFile, scratch, writeFiles } from "./harness/scratch.js";
 
 const stage = useStage();
@@ -284,10 +284,8 @@ test("another site's page is told nothing", async (t) => {
 });
 
 test("it listens on loopback even where $PORT is set", async (t) => {
-  const options = { cwd: scratch(t), env: { ...process.env, PORT: "0" }, stdio: ["ignore", "pipe", "ignore"] };
-  const child = spawn(binary, ["dev", "--port", "0"], options);
-  t.after(() => child.kill());
-  assert.match(String((await once(child.stdout, "data"))[0]), /Open http:\/\/127\.0\.0\.1:/);
+  const dev = startProgram(t, binary, ["dev", "--port", "0"], { cwd: scratch(t), env: { ...process.env, PORT: "0" } });
+  assert.match(await eventually(() => dev.lines().find((line) => /Open http/.test(line))), /http:\/\/127\.0\.0\.1:/);
 });
 
 test("each of several games reloads by itself, and a single game answers to any name", async (t) => {
@@ -309,7 +307,10 @@ test("each of several games reloads by itself, and a single game answers to any 
   assert.doesNotMatch(several.relay.log(), /Reloaded chess/);
   assert.equal((await ask((await develop(t)).relay.url, "chess")).prize, 1);
 
-  await page.evaluate((url) => Promise.all(["go", "chess"].map((game) => baton.join("main", { url, game }))), several.relay.url);
+  await page.evaluate(
+    (url) => Promise.all(["go", "chess"].map((game) => baton.join("main", { url, game }))),
+    several.relay.url,
+  );
   const inspector = await stage.open(`${several.relay.url}/inspect#main&game=go`);
   await inspector.locator("#room-name").getByText("go › main").waitFor();
   await inspector.locator("#rooms").getByText("chess › main").click();

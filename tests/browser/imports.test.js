@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { cpSync, mkdirSync, renameSync, symlinkSync } from "node:fs";
 import { test } from "node:test";
+import { atEnd } from "./harness/cleanup.js";
 import { eventually, startRelay, until, useStage } from "./harness/index.js";
 import { root, scratch, writeFiles } from "./harness/scratch.js";
 
@@ -249,7 +250,7 @@ test("--web leaves alone what a browser can load by itself, and gives away nothi
   const folder = scratch(t, { ...files, "secret.js": 'module.exports = "SECRET";' });
   symlinkSync("../secret.js", `${folder}/site/link.js`);
   const relay = await startRelay(["--web", `${folder}/site`]);
-  t.after(() => relay.stop());
+  atEnd(t, () => relay.stop());
   for (const [name, content] of Object.entries(untouched)) {
     assert.deepEqual(
       Buffer.from(await (await fetch(`${relay.url}/${name}`)).arrayBuffer()),

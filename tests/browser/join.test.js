@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
 import WebSocket from "ws";
+import { atEnd } from "./harness/cleanup.js";
 import { eventually, join, setHidden, until, useStage } from "./harness/index.js";
 
 const stage = useStage();
@@ -90,7 +91,7 @@ test("a plain peer is a player with the id that it chose, and its field names st
   const page = await stage.player("plain");
   await page.evaluate(() => room.me.set({ x: 1, y: 2 }));
   const plain = new WebSocket(`${stage.relay.url}/?room=plain`);
-  t.after(() => plain.terminate());
+  atEnd(t, () => plain.terminate());
   let list = [];
   plain.on("message", (text) => (list = JSON.parse(text)));
   await once(plain, "open");
@@ -182,7 +183,7 @@ test("a link that never comes up is diagnosed in plain words", async (t) => {
 
   const website = createServer((_, response) => response.end("hello"));
   await once(website.listen(0, "127.0.0.1"), "listening");
-  t.after(() => website.close().closeAllConnections());
+  atEnd(t, () => website.close().closeAllConnections());
   assert.match(
     (await refusal(page, "x", { url: `127.0.0.1:${website.address().port}` })).message,
     /opens no WebSocket/,

@@ -6,6 +6,7 @@ import { homedir } from "node:os";
 import { resolve, sep } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
+import { atEnd } from "./harness/cleanup.js";
 import { downloadLibrary } from "./harness/download.js";
 import { eventually, join, useStage } from "./harness/index.js";
 import { root } from "./harness/scratch.js";
@@ -54,7 +55,13 @@ test("all that an online join fetches fits the budget", { skip }, async (t) => {
 });
 
 test("no wasm module names a folder of the machine that built it", async () => {
-  for (const name of ["baton.wasm", "baton-predict.wasm", "baton-host.wasm", "baton-test.wasm", "demo/baton-demo.wasm"]) {
+  for (const name of [
+    "baton.wasm",
+    "baton-predict.wasm",
+    "baton-host.wasm",
+    "baton-test.wasm",
+    "demo/baton-demo.wasm",
+  ]) {
     const bytes = Buffer.from(await (await fetch(`${stage.relay.url}/${name}`)).arrayBuffer());
     assert.ok(bytes.includes("src/"), `${name} has panic locations`);
     const folders = [homedir(), root, process.env.CARGO_HOME, process.env.RUSTUP_HOME].filter(Boolean);
@@ -64,7 +71,7 @@ test("no wasm module names a folder of the machine that built it", async () => {
 
 test("it runs in Node, which exits once every room is left", async (t) => {
   const library = await downloadLibrary(stage.relay.url);
-  t.after(library.remove);
+  atEnd(t, library.remove);
   const script = `
     import { join } from "${library.entry}";
     const url = "${stage.relay.url}";

@@ -6,6 +6,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
 import Socket from "ws";
+import { atEnd } from "./harness/cleanup.js";
 import { button, visit } from "./harness/demo.js";
 import { eventually, join, lastingPort, SLOW_RELOADS, until, useStage } from "./harness/index.js";
 
@@ -56,7 +57,7 @@ test("a page waits on through a match that is called off and a restart, and a cl
   const relay = await stage.extraRelay(PATIENT, { port: await lastingPort() });
   const [ann, bo, cy] = [await stage.open(), await stage.open(), await stage.open()];
   const ghost = new Socket(`ws://127.0.0.1:${relay.port}/ws`);
-  t.after(() => ghost.close());
+  atEnd(t, () => ghost.close());
   const hello = { baton: 1, secret: "the secret of a ghost", queue: { name: "duel", players: 2 } };
   ghost.on("open", () => ghost.send(JSON.stringify(hello)));
   ghost.on("message", (news) => JSON.parse(news).op === "matched" && ghost.close());
@@ -66,7 +67,8 @@ test("a page waits on through a match that is called off and a restart, and a cl
 
   await relay.stop();
   await stage.extraRelay(PATIENT, { port: relay.port });
-  const waiting = async (count) => (await (await fetch(`${relay.url}/metrics`)).text()).includes(`baton_waiting_players ${count}`);
+  const waiting = async (count) =>
+    (await (await fetch(`${relay.url}/metrics`)).text()).includes(`baton_waiting_players ${count}`);
   await search(cy, "other", { url: relay.url });
   await eventually(() => waiting(2));
   await cy.close();
@@ -78,9 +80,14 @@ test("a page waits on through a match that is called off and a restart, and a cl
 test("pages that host rules meet only pages with the same rules", async () => {
   const page = await stage.open();
   const rooms = await page.evaluate(async () => {
-    const [first, second] = [{ version: 2, join() {} }, { version: 2, leave() {} }];
+    const [first, second] = [
+      { version: 2, join() {} },
+      { version: 2, leave() {} },
+    ];
     const stop = new AbortController();
-    await new Promise((onWaiting) => baton.match("duel", { players: 2, rules: second, onWaiting, signal: stop.signal }).catch(() => {}));
+    await new Promise((onWaiting) =>
+      baton.match("duel", { players: 2, rules: second, onWaiting, signal: stop.signal }).catch(() => {}),
+    );
     const pair = ["ann", "bo"].map((name) => baton.match("duel", { players: 2, rules: first, guest: name.repeat(8) }));
     const rooms = await Promise.all(pair);
     stop.abort();
@@ -121,7 +128,7 @@ test("in the arena a lobby queues together and goes back, and Play finds a match
   const [ann, bo] = [await open(), await open()];
   // No match is made while this friend, who never queues, is in the lobby.
   const idler = new Socket(`ws://127.0.0.1:${stage.relay.port}/ws`);
-  t.after(() => idler.close());
+  atEnd(t, () => idler.close());
   await once(idler, "open");
   const version = await ann.evaluate(async () => (await import("/demo/baton-demo.js")).arenaVersion());
   idler.send(JSON.stringify({ baton: 1, room: "friends", guest: "the secret of an idler", version }));
@@ -135,7 +142,8 @@ test("in the arena a lobby queues together and goes back, and Play finds a match
   idler.send(JSON.stringify({ n: 1, events: [{ op: "leave" }] }));
   await until(ann, () => room.players.length === 2);
   await button(ann, "Queue together").click();
-  const started = () => room.queue === "arena" && room.phase !== "lobby" && [room.name, room.me.team, room.players.length];
+  const started = () =>
+    room.queue === "arena" && room.phase !== "lobby" && [room.name, room.me.team, room.players.length];
   const [anns, bos] = await Promise.all([ann, bo].map((page) => until(page, started)));
   assert.deepEqual([bos, anns.slice(1)], [anns, ["red", 2]]);
 

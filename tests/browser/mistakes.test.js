@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
+import { atEnd } from "./harness/cleanup.js";
 import { downloadLibrary } from "./harness/download.js";
 import { eventually, startRelay } from "./harness/index.js";
 import { scratch } from "./harness/scratch.js";
@@ -16,7 +17,7 @@ after(() => Promise.all([relay.stop(), library.remove()]));
 
 async function join(t, options) {
   const room = await baton.join(t.name, { url: relay.url, ...options });
-  t.after(() => room.leave());
+  atEnd(t, () => room.leave());
   return room;
 }
 
@@ -112,7 +113,7 @@ test("a write in a room with rules", async (t) => {
 test("rules that assign to an entity and not to its state", async (t) => {
   const folder = scratch(t, { "rules.js": "export default {\n join(world) { world.shared.score = 0; } };" });
   const dedicated = await startRelay(["--game", `${folder}/rules.js`]);
-  t.after(() => dedicated.stop());
+  atEnd(t, () => dedicated.stop());
   const room = await baton.join("slip", { url: dedicated.url });
   room.on("error", () => {});
   await eventually(() => /assign to \.state\.score.*rules\.js:2/.test(dedicated.log())).finally(() => room.leave());
@@ -128,7 +129,9 @@ test("a receiver that was not found", async (t) => {
 
 test("a doubled slash in the relay's address", async (t) => {
   assert.equal((await join(t, { url: `${relay.url}//` })).status, "live");
-  await assert.rejects(baton.listRooms({ url: `${relay.url}//127.0.0.1:1` }), { message: new RegExp(`${relay.url}/127`) });
+  await assert.rejects(baton.listRooms({ url: `${relay.url}//127.0.0.1:1` }), {
+    message: new RegExp(`${relay.url}/127`),
+  });
 });
 
 test("an option of the wrong type", async (t) => {

@@ -5,6 +5,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { createServer } from "vite";
+import { atEnd } from "./harness/cleanup.js";
 import { binary, eventually, until, useStage } from "./harness/index.js";
 import { blocksOf, root, run, scratch, writeFiles } from "./harness/scratch.js";
 
@@ -98,7 +99,7 @@ async function twoPlay(url) {
 test("it works in Vite's development server", async (t) => {
   writeViteApp(stage.relay.url);
   const vite = await createServer({ root: app, logLevel: "error", server: { host: "127.0.0.1", port: 0 } });
-  t.after(() => vite.close());
+  atEnd(t, () => vite.close());
   const [url] = (await vite.listen()).resolvedUrls.local;
   await twoPlay(url);
 

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
+import { atEnd } from "./harness/cleanup.js";
 import { binary, eventually, until, useStage } from "./harness/index.js";
 import { choose, slideTo } from "./harness/input.js";
 import { root, run, scratch } from "./harness/scratch.js";
@@ -42,7 +43,7 @@ const recordings = (folder) =>
 
 async function plainPeer(t, relay, room) {
   const socket = new WebSocket(`${relay.url}/?room=${encodeURIComponent(room)}`);
-  t.after(() => socket.terminate());
+  atEnd(t, () => socket.terminate());
   await once(socket, "open");
   return {
     place: (record) => (socket.send(JSON.stringify(record)), once(socket, "message")),

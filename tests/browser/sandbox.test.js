@@ -1,12 +1,13 @@
 // `--game`: what a faulty rules file can and cannot do to the relay.
 
 import assert from "node:assert/strict";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { after, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { atEnd } from "./harness/cleanup.js";
 import { downloadLibrary } from "./harness/download.js";
 import { eventually, lastingPort, startRelay } from "./harness/index.js";
+import { scratch } from "./harness/scratch.js";
 
 const LINES = [
   "export default {",
@@ -36,7 +37,10 @@ const LINES = [
   "}",
 ];
 
-let folder, relay, library, baton;
+const file = { after };
+const folder = scratch(file);
+let relay, library, baton;
+atEnd(file, () => Promise.all([relay?.stop(), library?.remove()]));
 
 async function rulesFile(name, text) {
   await writeFile(`${folder}/${name}`, text);
@@ -44,18 +48,16 @@ async function rulesFile(name, text) {
 }
 
 before(async () => {
-  folder = await mkdtemp(`${tmpdir()}/baton-rules-`);
   // As Notepad saves it.
   relay = await startRelay(await rulesFile("rules.js", `\ufeff${LINES.join("\r\n")}`));
   library = await downloadLibrary(relay.url);
   baton = await import(library.entry);
 });
-after(() => Promise.all([relay?.stop(), library?.remove(), rm(folder, { recursive: true })]));
 
 async function enter(t, name) {
   const room = await baton.join(name, { url: relay.url });
   room.on("error", () => {});
-  t.after(() => room.leave());
+  atEnd(t, () => room.leave());
   return room;
 }
 
@@ -116,17 +118,18 @@ test("a tick that is running at SIGTERM holds nothing up, and happens once", asy
   const text = `export default { message(world) { console.log("slow"); ${slow} return ++world.state.count; },
     open(world) { world.state.count = 0; } };`;
   const args = [...(await rulesFile("slow.js", text)), "--state", `${folder}/state`];
-  const first = await startRelay(args, { port: await lastingPort() });
-  const room = await baton.join("restarted", { url: first.url });
+  let slowed = await startRelay(args, { port: await lastingPort() });
+  atEnd(t, () => slowed.stop());
+  const room = await baton.join("restarted", { url: slowed.url });
+  atEnd(t, () => room.leave());
   room.on("error", () => {});
   assert.equal(await ask(room, "count"), 1);
   const counts = Array.from({ length: 30 }, () => ask(room, "count"));
-  const begun = () => first.log().match(/line="slow"/g).length;
+  const begun = () => slowed.log().match(/line="slow"/g).length;
   await eventually(() => begun() > 2);
-  await first.stop();
+  await slowed.stop();
   assert.ok(begun() < 31, "the relay waited for the tick");
-  const second = await startRelay(args, { port: first.port });
-  t.after(() => room.leave().then(() => second.stop()));
+  slowed = await startRelay(args, { port: slowed.port });
   assert.deepEqual(
     await Promise.all(counts),
     counts.map((_, index) => index + 2),

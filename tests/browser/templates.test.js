@@ -3,12 +3,12 @@
 
 /* global rendered, show */
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { copyFileSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { after, before, describe, test } from "node:test";
+import { unwind } from "./harness/cleanup.js";
 import { binary, eventually, join, until, useStage } from "./harness/index.js";
+import { startProgram } from "./harness/programs.js";
 import { blocksOf, editFile, root, run, scratch, writeFiles } from "./harness/scratch.js";
 
 const home = scratch({ after });
@@ -96,12 +96,8 @@ describe("react", () => {
   async function startVite(t, relay) {
     const args = ["node_modules/vite/bin/vite.js", "--host", "127.0.0.1", "--port", "0"];
     const env = { ...process.env, NO_COLOR: "1", VITE_RELAY: relay.url };
-    const vite = spawn(process.execPath, args, { cwd: folder, env, stdio: ["pipe", "pipe", "inherit"] });
-    const closed = once(vite, "close");
-    t.after(() => (vite.kill(), closed));
-    let printed = "";
-    vite.stdout.on("data", (chunk) => (printed += chunk));
-    return eventually(() => /http:\S+\//.exec(printed)?.[0]);
+    const vite = startProgram(t, process.execPath, args, { cwd: folder, env });
+    return eventually(() => /http:\S+\//.exec(vite.lines().join("\n"))?.[0]);
   }
 
   async function pop(page, score) {
@@ -161,7 +157,7 @@ describe("react", () => {
       });
       url = await startVite({ after: (cleanup) => cleanups.push(cleanup) }, stage.relay);
     });
-    after(() => Promise.all(cleanups.map((cleanup) => cleanup())));
+    after(() => unwind(cleanups));
 
     async function open() {
       const page = await stage.open(`${url}hooks.html`);

@@ -8,6 +8,7 @@ import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
 import WebSocket from "ws";
+import { atEnd } from "./harness/cleanup.js";
 import { startRelay } from "./harness/index.js";
 import { scratch, writeFiles } from "./harness/scratch.js";
 
@@ -15,7 +16,7 @@ import { scratch, writeFiles } from "./harness/scratch.js";
 async function serve(t, files, flags = []) {
   const folder = scratch(t, files);
   const relay = await startRelay(["--web", `${folder}/site`, ...flags], { cwd: folder });
-  t.after(() => relay.stop());
+  atEnd(t, () => relay.stop());
   async function get(path, headers = {}, method = "GET") {
     const [response] = await once(
       request({ host: "127.0.0.1", port: relay.port, path, headers, method }).end(),

@@ -2,14 +2,13 @@
 /* global talk */
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { atEnd } from "./harness/cleanup.js";
 import { lacking } from "./harness/demo.js";
 import { eventually, join, lastingPort, setHidden, until, useStage } from "./harness/index.js";
+import { startFirefox } from "./harness/programs.js";
+import { scratch } from "./harness/scratch.js";
 import { startUdpProxy } from "./harness/udp-proxy.js";
 
 const stage = useStage(["--webtransport"]);
@@ -25,7 +24,7 @@ async function metric(relay, name) {
 /** A relay whose UDP port pages reach through a proxy. */
 async function proxiedRelay(t, flags = []) {
   const udp = await startUdpProxy();
-  t.after(udp.stop);
+  atEnd(t, udp.stop);
   const relay = await stage.extraRelay(["--webtransport", "--webtransport-address", `:${udp.port}`, ...flags]);
   udp.target = await udpPort(relay);
   return { relay, udp };
@@ -163,9 +162,7 @@ test("a network that blocks UDP and a browser that lacks WebTransport play as be
 });
 
 test("pages play through a new certificate, and through a restart that brings another", async (t) => {
-  const state = await mkdtemp(`${tmpdir()}/baton-state-`);
-  t.after(() => rm(state, { recursive: true, force: true, maxRetries: 5 }));
-  const flags = ["--webtransport", "--webtransport-renew", "1s", "--state", state];
+  const flags = ["--webtransport", "--webtransport-renew", "1s", "--state", scratch(t)];
   const relay = await stage.extraRelay(flags, { port: await lastingPort() });
   const url = `http://localhost:${relay.port}`;
   const ann = await stage.player("renewed", { url });
@@ -196,26 +193,15 @@ test("its code is not fetched from a relay that does not offer it, and a mistype
 const slowToStart = { skip: lacking("firefox"), timeout: 120_000 };
 
 test("firefox plays on WebTransport, and goes back when UDP is cut", slowToStart, async (t) => {
-  const folder = await mkdtemp(`${tmpdir()}/baton-firefox-`);
-  // With no names resolved, Firefox reaches nothing but the relay.
-  await writeFile(`${folder}/user.js`, 'user_pref("network.dns.disabled", true);\n');
   const script = `import { join } from "/baton.js";
     globalThis.room = await join("firefox");
     (${startTalking})();
     setInterval(() => room.me.set({ on: room.stats.transport, talk: { ...talk, heard: [...talk.heard] } }), 100);`;
-  await writeFile(`${folder}/index.html`, `<!doctype html><script type="module">${script}</script>`);
+  const folder = scratch(t, { "index.html": `<!doctype html><script type="module">${script}</script>` });
   const { relay, udp } = await proxiedRelay(t, ["--web", folder]);
   const watcher = await stage.player("firefox", { url: relay.url, transport: "websocket" });
   await watcher.evaluate(startTalking);
-  const flags = ["--headless", "--no-remote", "--profile", folder, relay.url];
-  const firefox = spawn(process.env.FIREFOX ?? "firefox-esr", flags, {
-    env: { ...process.env, HOME: folder },
-    stdio: "ignore",
-  });
-  t.after(async () => {
-    if (firefox.kill("SIGKILL")) await once(firefox, "exit");
-    await rm(folder, { recursive: true, force: true, maxRetries: 5 });
-  });
+  startFirefox(t, relay.url);
 
   while (await watcher.evaluate(() => room.players.length < 2)) await sleep(100, null, { signal: t.signal });
   for (const transport of ["webtransport", "websocket"]) {

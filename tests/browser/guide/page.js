@@ -5,6 +5,7 @@ import { join as joinPath } from "node:path";
 import { after, describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import * as standardwebhooks from "standardwebhooks";
+import { atEnd } from "../harness/cleanup.js";
 import { downloadLibrary } from "../harness/download.js";
 import { startProxy, startRelay } from "../harness/index.js";
 import { blocksOf, scratch } from "../harness/scratch.js";
@@ -52,10 +53,8 @@ async function setUp(t, blocks, name, start) {
     { env, cwd: folder },
   );
   const [rooms, proxies] = [[], []];
-  t.after(async () => {
-    await Promise.all(rooms.map((room) => room.leave()));
-    await Promise.all([relay.stop(), ...proxies.map((proxy) => proxy.stop())]);
-  });
+  atEnd(t, () => Promise.all([relay.stop(), ...proxies.map((proxy) => proxy.stop())]));
+  atEnd(t, () => Promise.all(rooms.map((room) => room.leave())));
   const library = await import((await (downloaded ??= downloadLibrary(relay.url))).entry);
   const rulesModule = await import(pathToFileURL(rulesFile));
 

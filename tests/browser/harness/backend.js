@@ -3,6 +3,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { atEnd } from "./cleanup.js";
 
 export const WEBHOOK_SECRET = `whsec_${btoa("a secret that only these tests know")}`;
 
@@ -15,6 +16,6 @@ export async function startBackend(t) {
     backend.respond(response, seen);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
+  atEnd(t, () => server.close().closeAllConnections());
   return Object.assign(backend, { url: `http://127.0.0.1:${server.address().port}/hooks` });
 }

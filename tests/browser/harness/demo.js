@@ -1,9 +1,9 @@
 // What the tests of the demo's page share.
 
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import WebSocket from "ws";
 import { until } from "./chromium.js";
+import { atEnd } from "./cleanup.js";
 import { typeInto } from "./input.js";
 
 export const DESKTOP = { viewport: { width: 1000, height: 700 } };
@@ -34,22 +34,12 @@ export async function hold(page, key, watcher, check, arg) {
   await page.keyboard.up(key);
 }
 
-/** Runs a program until it ends or test `t` does. `output` resolves with what it printed. */
-export function run(t, program, args, options) {
-  const child = spawn(program, args, { stdio: ["ignore", "pipe", "ignore"], ...options });
-  let printed = "";
-  child.stdout.on("data", (chunk) => (printed += chunk));
-  const output = once(child, "close").then(() => printed);
-  t.after(() => (child.kill(), output));
-  return { output };
-}
-
 /** A client of the plain protocol, with the last list it received in `list`. */
 export async function plainPeer(t, relay, name) {
   const socket = new WebSocket(`ws://127.0.0.1:${relay.port}/?room=${name}`);
   const peer = { list: [], send: (record) => socket.send(JSON.stringify(record)), close: () => socket.close() };
   socket.on("message", (text) => (peer.list = JSON.parse(text)));
-  t.after(peer.close);
+  atEnd(t, peer.close);
   await once(socket, "open");
   return peer;
 }

@@ -6,6 +6,7 @@ import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { after, afterEach, before } from "node:test";
 import { launchChromium, PATIENCE_MS } from "./chromium.js";
+import { unwind } from "./cleanup.js";
 import { startProxy } from "./proxy.js";
 import { startRelay } from "./relay.js";
 
@@ -74,8 +75,8 @@ export function useStage(relayArgs = []) {
   });
   afterEach(async () => {
     // Pages go first: one that is still loading would throw once its relay has stopped.
-    await Promise.all(contexts.splice(0).map((context) => context.close()));
-    await Promise.all(cleanups.splice(0).map((cleanup) => cleanup()));
+    cleanups.push(() => Promise.all(contexts.splice(0).map((context) => context.close())));
+    await unwind(cleanups);
     assert.deepEqual(stage.takeErrors(), []);
   });
   after(() => Promise.all([stage.browser?.close(), stage.relay?.stop(), stage.site?.stop()]));

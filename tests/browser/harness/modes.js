@@ -2,6 +2,7 @@
 
 import { after, before } from "node:test";
 import { fileURLToPath } from "node:url";
+import { atEnd } from "./cleanup.js";
 import { downloadLibrary } from "./download.js";
 import { startRelay } from "./relay.js";
 
@@ -22,7 +23,7 @@ export function useModes(file) {
     const where = { dedicated: { url: dedicated.url }, hosted: { url: bare.url }, standalone: { offline: true } }[mode];
     const name = t.name.replace(/\W+/g, "-").slice(-60).toLowerCase();
     const room = await baton.join(name, { ...where, rules, ...options });
-    t.after(() => room.leave());
+    atEnd(t, () => room.leave());
     const errors = [];
     room.on("error", (error) => errors.push(error.message));
     const logged = () =>

@@ -1,10 +1,10 @@
 // Runs the built `baton` binary on a free loopback port.
 
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:net";
 import { fileURLToPath } from "node:url";
+import { spawnChild } from "./programs.js";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 
@@ -29,14 +29,11 @@ export async function lastingPort() {
 /** Resolves once the relay listens. Rejects with its output if it exits first. */
 export async function startRelay(args = [], { port = 0, env = {}, cwd = process.cwd() } = {}) {
   if (!existsSync(binary)) throw new Error(`${binary} is missing: run \`cargo build\`, or set BATON_BIN`);
-  const child = spawn(binary, [...args, "--host", "127.0.0.1", "--port", String(port)], {
+  const { child, closed } = spawnChild(binary, [...args, "--host", "127.0.0.1", "--port", String(port)], {
     cwd,
     env: { ...process.env, NO_COLOR: "1", ...env },
     stdio: ["pipe", "pipe", "pipe"],
   });
-  const orphaned = () => child.kill("SIGKILL");
-  process.once("exit", orphaned);
-  const closed = once(child, "close").finally(() => process.off("exit", orphaned));
   let log = "";
   const listening = new Promise((resolve) => {
     const read = (chunk) => {
@@ -47,7 +44,7 @@ export async function startRelay(args = [], { port = 0, env = {}, cwd = process.
     child.stdout.on("data", read);
     child.stderr.on("data", read);
   });
-  const failed = closed.then(([code]) => Promise.reject(new Error(`baton exited with ${code}:\n${log}`)));
+  const failed = closed.then((code) => Promise.reject(new Error(`baton exited with ${code}:\n${log}`)));
   const bound = await Promise.race([listening, failed]);
   return {
     port: bound,

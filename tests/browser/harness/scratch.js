@@ -7,6 +7,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { atEnd } from "./cleanup.js";
 
 export const root = fileURLToPath(new URL("../../..", import.meta.url));
 
@@ -32,7 +33,7 @@ export function editFile(folder, name, from, to) {
 /** A new folder outside the checkout, from which none of the project's packages can be found. */
 export function scratch(t, files = {}) {
   const folder = mkdtempSync(join(tmpdir(), "baton-test-"));
-  t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  atEnd(t, () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
   writeFiles(folder, files);
   return folder;
 }
