@@ -22,6 +22,7 @@ export function startProgram(t, program, args, options) {
   const { child, closed } = spawnChild(program, args, { stdio: ["pipe", "pipe", "inherit"], ...options });
   let printed = "";
   child.stdout.setEncoding("utf8").on("data", (chunk) => (printed += chunk));
+  /** @param {NodeJS.Signals} signal */
   const stop = (signal = "SIGTERM") => (child.kill(signal), closed);
   atEnd(t, () => stop("SIGKILL"));
   return { closed, stop, lines: () => printed.split("\n").slice(0, -1) };
