@@ -219,10 +219,11 @@ test("cards: the lobby says what it waits for, and deals whoever comes and goes"
   await ann.getByText("Waiting for a second player").waitFor();
   const dee = await sitDown(relay);
   await getReady(dee);
-  await eventually(async () => {
-    if (await ann.getByRole("button", { name: "Ready" }).isVisible()) await getReady(ann);
-    return ann.locator("#hand button").count();
-  });
+  // Ann is still ready if Bo went before the game began.
+  const unready = ann.getByText("Waiting for Player 2 to get ready.");
+  await unready.or(ann.locator("#hand button").first()).waitFor();
+  if (await unready.isVisible()) await getReady(ann);
+  await isDealt(ann);
   await isDealt(dee);
   await dee.getByText("Waiting for Player 2 to play.").waitFor();
 });
