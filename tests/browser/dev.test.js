@@ -285,7 +285,7 @@ test("another site's page is told nothing", async (t) => {
 
 test("it listens on loopback even where $PORT is set", async (t) => {
   const dev = startProgram(t, binary, ["dev", "--port", "0"], { cwd: scratch(t), env: { ...process.env, PORT: "0" } });
-  assert.match(await eventually(() => dev.lines().find((line) => /Open http/.test(line))), /http:\/\/127\.0\.0\.1:/);
+  assert.match(await eventually(() => dev.lines()[0]), /Open http:\/\/127\.0\.0\.1:/);
 });
 
 test("each of several games reloads by itself, and a single game answers to any name", async (t) => {

@@ -1,15 +1,13 @@
 // How the library is delivered: headers, size, and use from Node.
 
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { homedir } from "node:os";
 import { resolve, sep } from "node:path";
 import { test } from "node:test";
-import { promisify } from "node:util";
 import { atEnd } from "./harness/cleanup.js";
 import { downloadLibrary } from "./harness/download.js";
 import { eventually, join, useStage } from "./harness/index.js";
-import { root } from "./harness/scratch.js";
+import { root, run } from "./harness/scratch.js";
 
 const stage = useStage();
 
@@ -80,9 +78,7 @@ test("it runs in Node, which exits once every room is left", async (t) => {
     await new Promise((resolve) => bo.onFrame(() => bo.players[0].view.x === 4 && resolve()));
     console.log(bo.players.length, alone.mode);
     await Promise.all([ann.leave(), bo.leave(), alone.leave()]);`;
-  const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], {
-    timeout: 60_000,
-  });
+  const { stdout } = await run(process.execPath, ["--input-type=module", "-e", script], { timeout: 60_000 });
   assert.equal(stdout, "2 standalone\n");
 });
 

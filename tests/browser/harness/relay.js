@@ -3,10 +3,8 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:net";
-import { fileURLToPath } from "node:url";
 import { spawnChild } from "./programs.js";
-
-const root = fileURLToPath(new URL("../../..", import.meta.url));
+import { root } from "./scratch.js";
 
 export const binary = process.env.BATON_BIN ?? `${process.env.CARGO_TARGET_DIR ?? `${root}target`}/debug/baton`;
 
